@@ -1,0 +1,42 @@
+"""Mounts each package's commands. Only the command that is called gets imported."""
+
+import sys
+from pkgutil import resolve_name
+
+import typer
+
+from clinorm.errors import ClinormError
+
+# Name: (a function or a typer.Typer, the line that `clinorm --help` shows).
+COMMANDS = {
+    "demo": ("worker.demo:demo", "See it all work on a bundled sample."),
+    "train": ("trainer.commands:train", "Build a model from a thesaurus and history."),
+    "normalize": ("clinorm.commands:normalize", "Code a file of entries."),
+    "evaluate": ("trainer.commands:evaluate", "Measure a model on entries whose codes are known."),
+    "worker": ("worker.commands:worker", "Code the entries that arrive on Kafka."),
+}
+
+
+def main() -> None:
+    # Local variables hold entry text, so tracebacks stay plain.
+    app = typer.Typer(
+        help="Turns free-text problem-list entries into codes, or asks a person when it is not sure.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for name, (target, summary) in COMMANDS.items():
+        if sys.argv[1:2] != [name]:
+            app.command(name, help=summary)(lambda: None)
+        elif isinstance(command := resolve_name(target), typer.Typer):
+            app.add_typer(command, name=name, help=summary)
+        else:
+            app.command(name)(command)
+    try:
+        app(prog_name="clinorm")
+    except (ClinormError, OSError) as error:
+        sys.exit(f"clinorm: {error}")
+
+
+if __name__ == "__main__":
+    main()

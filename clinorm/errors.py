@@ -1,0 +1,13 @@
+"""Errors that a user can act on. Their messages never hold entry text or a secret."""
+
+
+class ClinormError(Exception):
+    """Printed by the command line as one line, without a traceback."""
+
+
+class InvalidFile(ClinormError):
+    """An input file cannot be read as what it should be."""
+
+
+class DamagedModel(ClinormError):
+    """A model file is truncated, altered, or of a format that this release does not know."""

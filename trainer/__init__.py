@@ -1,0 +1,1 @@
+"""Builds, measures and promotes models, and aligns dictionaries."""
