@@ -1,0 +1,16 @@
+"""Which model is active, and how it reaches the workers: the model folder, with Redis as its cache."""
+
+from clinorm.registry.follower import Follower
+from clinorm.registry.records import CacheUnavailable, Heartbeat, Pointer, Record, RegistryError, Superseded
+from clinorm.registry.registry import Registry
+
+__all__ = [
+    "CacheUnavailable",
+    "Follower",
+    "Heartbeat",
+    "Pointer",
+    "Record",
+    "Registry",
+    "RegistryError",
+    "Superseded",
+]
