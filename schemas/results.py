@@ -29,6 +29,8 @@ Reason = Literal[
     "always_review",
     "not_a_valid_code",
     "unconfirmed_link",
+    "retired_code",
+    "decision_undone",
 ]
 REASONS: dict[Reason, str] = {
     "no_match": "The thesaurus seems to have no concept for this.",
@@ -43,7 +45,12 @@ REASONS: dict[Reason, str] = {
     "always_review": "The site has this code checked every time.",
     "not_a_valid_code": "The best candidate is a category; a more specific code is needed.",
     "unconfirmed_link": "The match rests on a lay term whose link no person has confirmed.",
+    "retired_code": "A coder chose a code for this that the thesaurus no longer has.",
+    "decision_undone": "The model learned this from a decision that has been undone or changed.",
 }
+
+# Reasons that doubt the assertion, which a decision on the wording alone does not settle.
+CONTEXT_REASONS: frozenset[Reason] = frozenset()
 
 
 class Coding(TypedDict):
@@ -64,6 +71,19 @@ class Candidate(TypedDict):
     matched: str
 
 
+class ModelAnswer(TypedDict):
+    """What the model said of a finding that a decision has since changed. An undo restores it."""
+
+    status: FindingStatus
+    reason: Reason | None
+    assertion: Assertion
+    relative: str | None
+    code: str | None
+    about: Coding | None
+    confidence: float
+    mapped: NotRequired[list[Coding]]
+
+
 class Finding(TypedDict):
     """One problem in an entry. `code` is set only when it is true of the patient as it stands."""
 
@@ -80,6 +100,7 @@ class Finding(TypedDict):
     confidence: float
     candidates: list[Candidate]
     mapped: NotRequired[list[Coding]]
+    model_answer: NotRequired[ModelAnswer]
 
 
 class Result(TypedDict):
@@ -94,5 +115,6 @@ class Result(TypedDict):
     model: str
     findings: list[Finding]
     reason: NotRequired[str]
+    assertion: NotRequired[Assertion]  # the status that the sender gave with the entry
     patient: NotRequired[Any]
     metadata: NotRequired[Any]

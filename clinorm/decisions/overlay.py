@@ -1,0 +1,186 @@
+"""Lays coders' decisions over a model's results, and takes them off again."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+from clinorm.decisions.log import DecisionLog
+from clinorm.fold import fold
+from schemas.decisions import Decision
+from schemas.results import CONTEXT_REASONS, Assertion, Finding, ModelAnswer, Reason, Result, Status
+
+if TYPE_CHECKING:
+    from clinorm.normalizer import Normalizer
+
+# Folding costs more than all the rest, and most findings repeat. The memo starts afresh at this size.
+_REMEMBERED_SPANS = 100_000
+_ANSWER_FIELDS = tuple(ModelAnswer.__annotations__)
+
+
+class Overlay:
+    """Applies a log, which may keep growing. Thread-safe."""
+
+    def __init__(self, log: DecisionLog) -> None:
+        self._log = log
+        self._wordings: dict[str, str] = {}
+        self._version = 0
+        self._taken_back: dict[str, dict[str, set[str]]] = {}  # code: wording: decision ids
+        self._learned: tuple[str, frozenset[str]] = ("", frozenset())
+
+    def apply(self, results: Iterable[Result], normalizer: "Normalizer") -> None:
+        """Changes, in place, the findings that a decision covers. `results` must be a model's own."""
+        log = self._log
+        if not log.version:
+            return
+        with log.lock:
+            self._refresh(normalizer)
+            wordings, by_wording, by_entry = self._wordings, log.by_wording, log.by_entry
+            taken_back = self._taken_back
+            for result in results:
+                text = result["text"]
+                for finding in result["findings"]:
+                    span = text[finding["start"] : finding["end"]]
+                    if (wording := wordings.get(span)) is None:
+                        wording = wordings[span] = fold(span)
+                    if (
+                        wording in by_wording
+                        or result["id"] in by_entry
+                        or ((about := finding["about"]) and about["code"] in taken_back)
+                    ):
+                        findings = [
+                            f for old in result["findings"] for f in self._decide(result, old, normalizer)
+                        ]
+                        _set_findings(result, findings)
+                        break
+
+    def _refresh(self, normalizer: "Normalizer") -> None:
+        if len(self._wordings) > _REMEMBERED_SPANS:
+            self._wordings.clear()
+        if self._learned[0] != normalizer.id:
+            self._learned = normalizer.id, frozenset(normalizer.manifest["decisions"])
+        if self._version != self._log.version:
+            self._version = self._log.version
+            self._taken_back = {}
+            for wording, decision in self._log.taken_back():
+                self._taken_back.setdefault(decision.codes[0], {}).setdefault(wording, set()).add(decision.id)
+
+    def _decide(self, result: Result, finding: Finding, normalizer: "Normalizer") -> list[Finding]:
+        span = result["text"][finding["start"] : finding["end"]]
+        wording = self._wordings.get(span) or fold(span)
+        own = [d for d in self._log.by_entry.get(result["id"], ()) if _is_for(d, result, finding, wording)]
+        shared = self._log.by_wording.get(wording, ())
+        assertion = (own and own[0].assertion) or _corrected(shared, result["text"], finding)
+        decision = own[0] if own else _first_fit(shared, finding, assertion)
+        if decision is None:
+            unlearn = self._rests_on_taken_back(result, finding, wording)
+            return [_reopened(finding, "decision_undone") if unlearn else finding]
+        if not all(code in normalizer.concepts for code in decision.codes):
+            return [_reopened(finding, "retired_code")]
+        if not own:
+            # A code for the wording settles neither what the words around it mean, nor a check of each entry.
+            if finding["reason"] in CONTEXT_REASONS and not assertion:
+                return [finding]
+            if any(map(normalizer.concepts.always_review, decision.codes)):
+                return [_reopened(finding, "always_review")]
+        return _answered(finding, decision, assertion or finding["assertion"], normalizer)
+
+    def _rests_on_taken_back(self, result: Result, finding: Finding, wording: str) -> bool:
+        """Whether the model coded this wording, or a variant of it, as a decision since withdrawn taught it."""
+        if not finding["about"] or not (lessons := self._taken_back.get(finding["about"]["code"])):
+            return False
+        ids = lessons.get(wording, set()) | lessons.get(matched_wording(finding), set())
+        model, learned = self._learned
+        # What an earlier model learned is not known here, so it is taken to have learned everything.
+        return bool(ids & learned if result["model"] == model else ids)
+
+
+def matched_wording(finding: Finding) -> str:
+    """The term or past entry through which the model reached its first candidate."""
+    return fold(finding["candidates"][0]["matched"]) if finding["candidates"] else ""
+
+
+def without_decisions(result: Result) -> Result:
+    """A copy of `result` as its model gave it."""
+    findings: list[Finding] = []
+    for finding in result["findings"]:
+        if "model_answer" not in finding:
+            findings.append(finding)
+        elif not findings or findings[-1]["start"] != finding["start"]:  # several codes share one span
+            kept = {name: value for name, value in finding.items() if name not in ("model_answer", "mapped")}
+            findings.append(cast(Finding, {**kept, **finding["model_answer"], "decision": None}))
+    original = result.copy()
+    if findings:
+        _set_findings(original, findings)
+    return original
+
+
+def _set_findings(result: Result, findings: list[Finding]) -> None:
+    statuses = {finding["status"] for finding in findings}
+    status: Status = "review" if "review" in statuses else "coded" if "coded" in statuses else "no_code"
+    result["findings"], result["status"] = findings, status
+
+
+def _is_for(decision: Decision, result: Result, finding: Finding, wording: str) -> bool:
+    """An entry's own decision outlives a new revision, as long as the text stays the same."""
+    example = decision.entry
+    return (
+        example is not None
+        and (example.text, example.start) == (result["text"], finding["start"])
+        and fold(decision.text) == wording
+    )
+
+
+def phrase(text: str) -> str:
+    """What entries share when they read the same. Unlike a wording it keeps `?`, commas and the like."""
+    return " ".join(text.casefold().split())
+
+
+def _corrected(decisions: Sequence[Decision], text: str, finding: Finding) -> Assertion | None:
+    for decision in decisions:
+        example = decision.entry
+        if (
+            decision.assertion
+            and example
+            and example.assertion == finding["assertion"]
+            and phrase(example.text) == phrase(text)
+        ):
+            return decision.assertion
+    return None
+
+
+def _first_fit(
+    decisions: Sequence[Decision], finding: Finding, corrected: Assertion | None
+) -> Decision | None:
+    for decision in decisions:
+        same_assertion = decision.only_assertion in (None, corrected or finding["assertion"])
+        if same_assertion and decision.only_laterality in (None, finding["laterality"]):
+            return decision
+    return None
+
+
+def _overruled(finding: Finding, **changes: Any) -> Finding:
+    fields: dict[str, Any] = dict(finding)
+    answer = {name: fields[name] for name in _ANSWER_FIELDS if name in fields}
+    fields.pop("mapped", None)
+    return cast(Finding, {**fields, "code": None, "about": None, "model_answer": answer, **changes})
+
+
+def _reopened(finding: Finding, reason: Reason) -> Finding:
+    return _overruled(finding, status="review", reason=reason)
+
+
+def _answered(
+    finding: Finding, decision: Decision, assertion: Assertion, normalizer: "Normalizer"
+) -> list[Finding]:
+    answer = _overruled(
+        finding,
+        status="coded" if decision.codes else "no_code",
+        reason=None,
+        decision=decision.id,
+        assertion=assertion,
+        relative=finding["relative"] if assertion == finding["assertion"] else None,
+        confidence=1.0,
+    )
+    findings = [answer.copy() for _ in decision.codes]
+    for coded, code in zip(findings, decision.codes, strict=True):
+        normalizer.assign(coded, code)
+    return findings or [answer]
