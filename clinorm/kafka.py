@@ -1,0 +1,202 @@
+"""Kafka clients with the settings that delivery rests on, and the topics that they need."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any, TypeVar
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Message, Producer
+from confluent_kafka import TopicPartition as Partition
+from confluent_kafka.admin import AdminClient
+from confluent_kafka.cimpl import NewTopic
+
+from clinorm.errors import ClinormError
+from clinorm.settings import InvalidSetting, Settings
+
+TIMEOUT = 20.0  # seconds that a request may take before the broker counts as unreachable
+OPTION_PREFIX = "CLINORM_RDKAFKA_"
+
+# A site may change these.
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "admin": {},
+    "producer": {"compression.type": "lz4", "message.timeout.ms": 30_000},
+    "consumer": {
+        "partition.assignment.strategy": "cooperative-sticky",
+        "session.timeout.ms": 10_000,
+        "heartbeat.interval.ms": 1_000,
+        "auto.commit.interval.ms": 1_000,
+        # A small read-ahead keeps memory flat under any backlog; it is topped up without delay.
+        "queued.min.messages": 20_000,
+        "queued.max.messages.kbytes": 8_192,
+        "fetch.queue.backoff.ms": 10,
+        "fetch.wait.max.ms": 100,
+    },
+}
+# A site may not change these: entries could be lost, or one id's results spread over partitions.
+FIXED: dict[str, dict[str, Any]] = {
+    "admin": {},
+    "producer": {"enable.idempotence": "true", "acks": "all", "partitioner": "murmur2_random"},
+    "consumer": {"enable.auto.offset.store": "false", "isolation.level": "read_committed"},
+}
+DECISIONS_CONFIG = {"cleanup.policy": "compact", "retention.ms": "-1", "retention.bytes": "-1"}
+
+Client = TypeVar("Client")
+
+log = logging.getLogger("clinorm.kafka")
+# Each kind of client gets all of the site's settings, and would warn about those meant for another.
+log.addFilter(lambda record: "will be ignored by this" not in record.getMessage())
+
+
+class KafkaUnavailable(ClinormError):
+    """The broker cannot be reached, or refuses what was asked."""
+
+
+def site_options(settings: Settings) -> dict[str, str]:
+    """librdkafka settings from the site's file, then from `CLINORM_RDKAFKA_SASL_USERNAME` and the like."""
+    options = {}
+    if settings.kafka_config:
+        for number, line in enumerate(settings.kafka_config.read_text("utf-8-sig").splitlines(), 1):
+            name, equals, value = line.strip().partition("=")
+            if name and not name.startswith("#"):
+                if not equals:
+                    raise InvalidSetting(f"{settings.kafka_config}, line {number}: expected name=value")
+                options[name.strip()] = value.strip()
+    for name, value in os.environ.items():
+        if name.startswith(OPTION_PREFIX):
+            options[name.removeprefix(OPTION_PREFIX).lower().replace("_", ".")] = value
+    return options
+
+
+def _client(make: Callable[..., Client], role: str, settings: Settings, own: dict[str, Any]) -> Client:
+    site = site_options(settings)
+    fixed = FIXED[role] | own
+    for name, value in site.items():
+        if name in FIXED[role] and value != FIXED[role][name]:
+            raise InvalidSetting(f"the Kafka setting {name} must stay {fixed[name]}: delivery rests on it")
+    common = {
+        "bootstrap.servers": settings.kafka,
+        "client.id": "clinorm",
+        "socket.nagle.disable": True,
+        "reconnect.backoff.max.ms": 2_000,
+        "logger": log,
+    }
+    try:
+        return make(common | DEFAULTS[role] | site | fixed)
+    except KafkaException as error:
+        raise InvalidSetting(f"Kafka settings: {error.args[0].str()}") from None
+
+
+def producer(settings: Settings, own: dict[str, Any] | None = None) -> Producer:
+    """An idempotent producer that partitions by key as Java clients do."""
+    return _client(Producer, "producer", settings, own or {})
+
+
+def consumer(settings: Settings, own: dict[str, Any] | None = None) -> Consumer:
+    """A read_committed consumer. Unless `own` says otherwise it commits nothing, and is for `assign`."""
+    reader = {"group.id": settings.group, "enable.auto.commit": False, "auto.offset.reset": "earliest"}
+    return _client(Consumer, "consumer", settings, reader | (own or {}))
+
+
+def admin(settings: Settings) -> AdminClient:
+    return _client(AdminClient, "admin", settings, {})
+
+
+@contextmanager
+def explained(settings: Settings) -> Iterator[None]:
+    """Turns a Kafka failure into an error of one line."""
+    try:
+        yield
+    except KafkaException as error:
+        raise KafkaUnavailable(f"Kafka at {settings.kafka}: {error.args[0].str()}") from None
+
+
+def ensure_topics(settings: Settings, topics: Iterable[str]) -> None:
+    """Creates those that are missing, with the broker's replication default. Raises KafkaUnavailable."""
+    client = admin(settings)
+    with explained(settings):
+        try:
+            cluster = client.list_topics(timeout=TIMEOUT)
+        finally:
+            client.poll(0)  # logs why a connection failed
+        missing = sorted(set(topics) - set(cluster.topics))
+        if not missing:
+            return
+        refusals = {}
+        if cluster.controller_id in cluster.brokers:  # the embedded broker has none, and creates on first use
+            requests = [
+                NewTopic(name, 1, config=DECISIONS_CONFIG)
+                if name == settings.decisions_topic
+                else NewTopic(name, settings.partitions)
+                for name in missing
+            ]
+            for name, outcome in client.create_topics(requests, request_timeout=TIMEOUT).items():
+                if (error := outcome.exception()) and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                    refusals[name] = error.args[0].str()
+        deadline = time.monotonic() + TIMEOUT
+        for name in missing:
+            while problem := client.list_topics(name, timeout=TIMEOUT).topics[name].error:
+                if name in refusals or time.monotonic() > deadline:
+                    cause = refusals.get(name) or problem.str()
+                    raise KafkaUnavailable(f"the topic {name} is missing and cannot be created: {cause}")
+                time.sleep(0.1)
+
+
+def partitions_of(client: Consumer, topics: Iterable[str]) -> list[Partition]:
+    """Every partition of the topics, each set to its beginning."""
+    partitions = []
+    for topic in topics:
+        found = client.list_topics(topic, timeout=TIMEOUT).topics[topic]
+        if found.error:
+            raise KafkaUnavailable(f"the topic {topic} cannot be read: {found.error.str()}")
+        partitions += [Partition(topic, number, OFFSET_BEGINNING) for number in found.partitions]
+    return partitions
+
+
+def read_topics(settings: Settings, topics: Iterable[str], follow: bool = False) -> Iterator[Message | None]:
+    """Yields every record from the beginning, then None once all that was there at the start has come.
+
+    With `follow` it goes on, and yields None again whenever it has waited a moment for nothing.
+    It joins no group and commits nothing. Raises KafkaUnavailable if it cannot reach the end.
+    """
+    with explained(settings), closing(consumer(settings, {"enable.partition.eof": True})) as client:
+        partitions = partitions_of(client, topics)
+        ends = {(p.topic, p.partition): client.get_watermark_offsets(p, TIMEOUT)[1] for p in partitions}
+        client.assign(partitions)
+        heard = time.monotonic()
+        while ends:
+            if time.monotonic() - heard > TIMEOUT:
+                raise KafkaUnavailable(f"Kafka at {settings.kafka} stopped answering")
+            for message in client.consume(1000, 0.02):
+                heard = time.monotonic()
+                place: Any = (message.topic(), message.partition())
+                if _is_record(message):
+                    yield message
+                if message.error() or (message.offset() or 0) + 1 >= ends.get(place, 0):
+                    ends.pop(place, None)
+        yield None
+        while follow:
+            latest = client.poll(0.2)
+            yield latest if latest is not None and _is_record(latest) else None
+
+
+def _is_record(message: Message) -> bool:
+    error = message.error()
+    if error and error.code() != KafkaError._PARTITION_EOF:
+        raise KafkaException(error)
+    return not error
+
+
+@contextmanager
+def embedded_broker() -> Iterator[str]:
+    """Runs librdkafka's built-in broker on loopback, and gives its address.
+
+    It is for demonstrations: it keeps about 5 MB a partition, in memory, and drops the rest in silence.
+    """
+    owner = Producer({"test.mock.num.brokers": 1, "log_level": 3})
+    broker = next(iter(owner.list_topics(timeout=TIMEOUT).brokers.values()))
+    try:
+        yield f"{broker.host}:{broker.port}"
+    finally:
+        del owner  # the broker lives as long as the client that made it

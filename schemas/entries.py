@@ -1,0 +1,61 @@
+"""What arrives on `problem-entries`, and the checks that every way in applies to it."""
+
+from typing import Any, NotRequired, get_args
+
+from typing_extensions import TypedDict
+
+from schemas.rejected import InvalidMessage
+from schemas.results import Assertion
+
+MAX_ID_LENGTH = 500
+MAX_REVISION = 2**63 - 1
+CARRIED = ("patient", "metadata", "assertion")  # an entry's fields that its result gives back
+
+_ASSERTIONS = get_args(Assertion)
+
+
+class Entry(TypedDict):
+    """What a clinician typed or, with `withdrawn`, the removal of it."""
+
+    id: str
+    text: NotRequired[str]
+    withdrawn: NotRequired[bool]
+    revision: NotRequired[int]  # by default the record's timestamp
+    assertion: NotRequired[Assertion]  # the sender's own status for the problem; it outranks the text
+    patient: NotRequired[Any]
+    metadata: NotRequired[Any]
+
+
+def identify(fields: Any, default_revision: int) -> Entry:
+    """Settles, in place, which entry and revision parsed JSON is. Raises InvalidMessage."""
+    if type(fields) is not dict:
+        raise InvalidMessage("not_an_entry")
+    identity = fields.get("id")
+    if type(identity) is not str:
+        # A whole number too long for 64 bits is parsed as a float, which has lost digits.
+        if type(identity) is not int:
+            raise InvalidMessage("missing_id" if identity is None else "invalid_id")
+        fields["id"] = str(identity)
+    elif not identity.strip():
+        raise InvalidMessage("missing_id")
+    elif len(identity) > MAX_ID_LENGTH:
+        raise InvalidMessage("invalid_id")
+    revision = fields.get("revision")
+    if revision is None:
+        fields["revision"] = default_revision
+    elif type(revision) is not int or not 0 <= revision <= MAX_REVISION:
+        raise InvalidMessage("invalid_revision")
+    return fields  # type: ignore[return-value]
+
+
+def check(entry: Entry) -> None:
+    """Raises InvalidMessage unless the entry is a withdrawal or has a text to normalize."""
+    withdrawn = entry.get("withdrawn")
+    if withdrawn is True:
+        return
+    if withdrawn is not None and withdrawn is not False:
+        raise InvalidMessage("invalid_field")
+    if type(text := entry.get("text")) is not str:
+        raise InvalidMessage("empty_text" if text is None else "invalid_field")
+    if (assertion := entry.get("assertion")) is not None and assertion not in _ASSERTIONS:
+        raise InvalidMessage("invalid_field")
