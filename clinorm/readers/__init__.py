@@ -1,0 +1,24 @@
+"""Reads thesauri, history and entries as they are shipped or saved.
+
+What cannot be read raises `InvalidFile`. Rows that are left out are reported on the `clinorm.readers` logger.
+"""
+
+from clinorm.readers.columns import Column
+from clinorm.readers.entries import read_entries
+from clinorm.readers.history import LabelledRow, read_history, read_labelled
+from clinorm.readers.options import ReadOptions
+from clinorm.readers.sources import checksum
+from clinorm.readers.table import read_table
+from clinorm.readers.thesaurus import read_thesaurus
+
+__all__ = [
+    "Column",
+    "LabelledRow",
+    "ReadOptions",
+    "checksum",
+    "read_entries",
+    "read_history",
+    "read_labelled",
+    "read_table",
+    "read_thesaurus",
+]

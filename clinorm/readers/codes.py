@@ -1,0 +1,75 @@
+"""Codes as they come out of spreadsheets, and the URIs of code systems."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from clinorm.errors import InvalidFile
+from clinorm.readers.columns import name_key
+
+SNOMED = "http://snomed.info/sct"
+ICD10 = "http://hl7.org/fhir/sid/icd-10"
+ICD10CM = "http://hl7.org/fhir/sid/icd-10-cm"
+UMLS = "http://www.nlm.nih.gov/research/umls"
+
+# By the names that users, Athena and UMLS give them.
+SYSTEMS = {
+    name: uri
+    for uri, names in {
+        SNOMED: "snomed snomedct snomedctus sctspa sct",
+        ICD10: "icd10 cie10",
+        ICD10CM: "icd10cm",
+        "http://hl7.org/fhir/sid/icd-9-cm": "icd9cm",
+        "http://hl7.org/fhir/sid/icpc-2": "icpc2 ciap2",
+        "http://loinc.org": "loinc lnc",
+        "http://www.nlm.nih.gov/research/umls/rxnorm": "rxnorm",
+        "http://id.nlm.nih.gov/mesh": "mesh msh mshspa",
+        UMLS: "umls",
+    }.items()
+    for name in names.split()
+}
+
+_MANGLED = re.compile(
+    r"\d[.,]\d+E\+?\d\d|\dE\+\d\d|\d{4}-\d\d-\d\d|#(?:N/[AD]|[A-Z¡¿/0]+[!?])", re.IGNORECASE
+)
+MANGLED = "a code that a spreadsheet turned into a number like 1.63E+16, a date or an error"
+
+
+def is_mangled(code: str) -> bool:
+    return _MANGLED.fullmatch(code) is not None
+
+
+def system_uri(name: str | None) -> str | None:
+    """The URI that a user means: their own, or that of a well-known name."""
+    if not name or re.fullmatch(r"[A-Za-z]+:\S+", name):
+        return name or None
+    if name_key(name) not in SYSTEMS:
+        raise InvalidFile(f"code system {name!r} is neither a URI nor one of icd10, icd10cm, icd9cm, snomed")
+    return SYSTEMS[name_key(name)]
+
+
+class CodeFinder:
+    """Finds a thesaurus's code from the way it was typed: `i10`, or `E119` for E11.9."""
+
+    def __init__(self, codes: Collection[str]) -> None:
+        self._codes = codes
+        self._loose: dict[str, str | None] | None = None
+
+    def __call__(self, typed: str) -> str | None:
+        if typed in self._codes:
+            return typed
+        if self._loose is None:
+            self._loose = _by_loose_form(self._codes)
+        return self._loose.get(_loose_form(typed))
+
+
+def _loose_form(code: str) -> str:
+    # Only after a letter and two characters is a dot's place fixed: 25.0 and 250 are different codes.
+    return re.sub(r"^([A-Z]\d\w)[.,]", r"\1", code.upper())
+
+
+def _by_loose_form(codes: Iterable[str]) -> dict[str, str | None]:
+    found: dict[str, str | None] = {}
+    for code in codes:
+        key = _loose_form(code)
+        found[key] = None if key in found else code
+    return found

@@ -1,0 +1,79 @@
+"""Rows of CSV and TSV files."""
+
+import csv
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+
+from clinorm.errors import InvalidFile
+from clinorm.readers.columns import HEADER_ROWS, Column, Header, find_header, no_header
+
+# A header of one column reads the same under all of these and so takes the first, which no text holds.
+NO_SEPARATOR = "\0"
+SEPARATORS = (NO_SEPARATOR, "\t", ",", ";", "|")
+
+Rows = Iterator[tuple[int, list[str]]]
+
+
+def delimited_rows(lines: Iterator[str], columns: Sequence[Column], where: str) -> tuple[Header, Rows]:
+    """The header and the rows below it. The separator is the one under which the header has the columns."""
+    top: list[tuple[int, str]] = []
+    numbered = enumerate(lines, 1)
+    for number, line in numbered:
+        if top or line.strip(" \t,;\r\n"):
+            top.append((number, line))
+        if len(top) == 10 * HEADER_ROWS:
+            break
+    header = find_header(_readings(top), columns)
+    if header is None:
+        raise no_header(where, columns)
+    below = chain((item for item in top if item[0] >= header.number), numbered)
+    rows = _split(below, header.separator, where)
+    return header._replace(cells=next(rows)[1]), rows
+
+
+def _readings(top: list[tuple[int, str]]) -> Iterator[tuple[int, list[str], str]]:
+    filled = [index for index, (_, line) in enumerate(top) if line.strip(" \t,;\r\n")]
+    for index in filled[:HEADER_ROWS]:
+        for separator in SEPARATORS:
+            with suppress(InvalidFile):
+                number, cells = next(_split(iter(top[index:]), separator, ""))
+                # `text;` is a header with an empty second column, not one column with an odd name.
+                if len(cells) > 1 or separator == NO_SEPARATOR:
+                    yield number, cells, separator
+
+
+def _split(lines: Iterator[tuple[int, str]], separator: str, where: str) -> Rows:
+    again: deque[tuple[int, str]] = deque()  # lines that a stray quote had drawn into a cell
+    used: list[tuple[int, str]] = []
+
+    def following() -> Iterator[str]:
+        while item := (again.popleft() if again else next(lines, None)):
+            used.append(item)
+            yield item[1]
+
+    while item := (again.popleft() if again else next(lines, None)):
+        number, line = item
+        if '"' not in line:
+            yield number, line.rstrip("\r\n").split(separator)
+            continue
+        used.clear()
+        reader = csv.reader(
+            chain([line], following()), delimiter=separator, strict=True, skipinitialspace=separator in ",;"
+        )
+        try:
+            cells = next(reader)
+        except csv.Error:
+            cells = None
+        if cells is not None and not (used and separator == "\t" and any("\t" in cell for cell in cells)):
+            yield number, cells
+        elif separator in ",;":
+            raise InvalidFile(
+                f"{where}, line {number}: a quote is not closed where its cell ends; "
+                'write a quote inside a quoted cell as ""'
+            )
+        else:
+            # Databases write tab-separated files with no quoting at all: the quote is part of the text.
+            again.extendleft(reversed(used))
+            yield number, line.rstrip("\r\n").split(separator)

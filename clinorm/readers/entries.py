@@ -1,0 +1,60 @@
+"""Entries to code, streamed from a text file, a table or JSON Lines."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from clinorm.errors import InvalidFile
+from clinorm.readers.columns import TEXT, Column
+from clinorm.readers.delimited import delimited_rows
+from clinorm.readers.options import DEFAULTS, ReadOptions
+from clinorm.readers.table import Table, as_table, open_table
+from clinorm.readers.text import read_lines
+
+ID = Column("id", ("entry id", "identificador", "id entrada"), required=False, flag="--id-column")
+CARRIED = ("revision", "patient", "metadata", "withdrawn", "assertion")  # an entry's other fields
+
+Entry = dict[str, Any]
+EntryRows = Iterator[tuple[Entry, list[str]]]
+
+
+def read_entries(path: Path | str, options: ReadOptions = DEFAULTS) -> Iterator[Entry]:
+    """Entries as the topics take them. In a file without ids they are numbered from 1."""
+    return (entry for entry, _ in open_entries(Path(path), options)[1])
+
+
+def open_entries(path: Path, options: ReadOptions) -> tuple[list[str], EntryRows]:
+    """The file's header, and each entry with all the cells of its row."""
+    columns = [TEXT.named(options.text_column), ID.named(options.id_column)]
+    if path.suffix.lower() in (".txt", "") and not (options.text_column or options.id_column):
+        return _from_text(path, columns, options)
+    table = open_table(path, columns, options)
+    return table.header, _from_table(table)
+
+
+def _from_text(path: Path, columns: list[Column], options: ReadOptions) -> tuple[list[str], EntryRows]:
+    lines = read_lines(path, options.encoding)
+    first = list(islice(lines, 1))
+    lines = chain(first, lines)
+    # A spreadsheet saves a tab-separated table as .txt, and a table may come through a pipe.
+    with suppress(InvalidFile):
+        header, _ = delimited_rows(iter(first), columns, str(path))
+        if header.separator == "\t" or all(header.matches):
+            table = as_table(*delimited_rows(lines, columns, str(path)), columns, str(path))
+            return table.header, _from_table(table)
+    if first and first[0].startswith('{"'):
+        raise InvalidFile(f"{path} seems to hold JSON Lines; give it as a file whose name ends in .jsonl")
+    texts = (line.rstrip("\r\n") for line in lines if not line.isspace())
+    return ["text"], (({"id": str(count), "text": text}, [text]) for count, text in enumerate(texts, 1))
+
+
+def _from_table(table: Table) -> EntryRows:
+    # Beside a file's own ids, a bare number could be another entry's.
+    prefix = "" if table.positions[1] is None else "entry-"
+    for count, (_, (text, entry_id), cells, record) in enumerate(table.rows, 1):
+        entry = {"id": entry_id.strip() or f"{prefix}{count}", "text": text}
+        if record:
+            entry.update((field, record[field]) for field in CARRIED if record.get(field) is not None)
+        yield entry, cells

@@ -1,0 +1,67 @@
+"""Tables of text and code: history to learn from, and labelled entries to measure on."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from clinorm.errors import InvalidFile
+from clinorm.readers.codes import MANGLED, CodeFinder, is_mangled
+from clinorm.readers.columns import CODE, TEXT
+from clinorm.readers.options import DEFAULTS, ReadOptions
+from clinorm.readers.report import Skipped
+from clinorm.readers.table import read_table
+from clinorm.thesaurus import HistoryRow
+from schemas.results import MAX_TEXT_LENGTH
+
+
+class LabelledRow(NamedTuple):
+    text: str
+    codes: tuple[str, ...]  # equally right; none if the thesaurus has no concept for the text
+
+
+def read_history(
+    paths: Iterable[Path | str], options: ReadOptions = DEFAULTS, thesaurus: Collection[str] | None = None
+) -> list[HistoryRow]:
+    """Entries coded before, repeats kept. With a thesaurus, only those whose code it has."""
+    columns = [TEXT.or_named(options.text_column), CODE.or_named(options.code_column)]
+    find = str if thesaurus is None else CodeFinder(thesaurus)
+    history: list[HistoryRow] = []
+    for path in map(Path, paths):
+        skipped, before, unusable = Skipped(path), len(history), False
+        for row in read_table(path, columns, options):
+            text, typed = map(str.strip, row.values)
+            if is_mangled(typed):
+                cause = MANGLED
+            elif not (text and typed):
+                cause = "no code" if text else "no text"
+            elif len(text) > MAX_TEXT_LENGTH:
+                cause = f"a text of over {MAX_TEXT_LENGTH:,} characters"
+            elif code := find(typed):
+                history.append(HistoryRow(text, code))
+                continue
+            else:
+                cause = "an unknown code, which is not in the thesaurus"
+            skipped.add(row.number, cause)
+            unusable = True
+        skipped.report()
+        if unusable and len(history) == before:
+            raise InvalidFile(f"{path}: no row has a text and one of the thesaurus's codes")
+    return history
+
+
+def read_labelled(
+    path: Path | str, options: ReadOptions = DEFAULTS, thesaurus: Collection[str] | None = None
+) -> list[LabelledRow]:
+    """Entries with their right codes, which `|` separates. A code that the thesaurus lacks is kept."""
+    columns = [TEXT.named(options.text_column), CODE.named(options.code_column)]
+    find = CodeFinder(thesaurus or ())
+    skipped, rows = Skipped(Path(path)), []
+    for row in read_table(path, columns, options):
+        text = row.values[0].strip()
+        codes = [code for code in map(str.strip, row.values[1].split("|")) if code]
+        if not text or any(map(is_mangled, codes)):
+            skipped.add(row.number, MANGLED if text else "no text")
+        else:
+            rows.append(LabelledRow(text, tuple(find(code) or code for code in codes)))
+    skipped.report()
+    return rows

@@ -1,0 +1,85 @@
+"""Writes tables that people open in a spreadsheet, where text must stay text."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from clinorm.errors import ClinormError
+
+SUFFIXES = (".csv", ".tsv", ".xlsx")
+SHEET_ROWS = 1_048_576  # the most that xlsx allows
+
+Cell = str | float | None
+WriteRow = Callable[[Sequence[Cell]], object]
+
+# A formula's first character, unless the cell is only a signed number or a dash.
+_FORMULA = re.compile(r"(?![-+]?[\d.,]*\Z)(?:[\t\r]|\s*[-+=@＝＋－＠])")
+
+
+def safe_cell(text: str) -> str:
+    """The text for a CSV cell: after an apostrophe, if a spreadsheet would run it as a formula."""
+    return "'" + text if not text[:1].isalnum() and _FORMULA.match(text) else text
+
+
+@contextmanager
+def table_writer(path: Path, header: Sequence[str]) -> Iterator[WriteRow]:
+    """Gives a function that writes one row, in constant memory. The suffix chooses the format."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise ClinormError(f"{path}: a table's name must end in one of {', '.join(SUFFIXES)}")
+    with (_workbook_writer if suffix == ".xlsx" else _text_writer)(path, header) as write:
+        yield write
+
+
+@contextmanager
+def _text_writer(path: Path, header: Sequence[str]) -> Iterator[WriteRow]:
+    tabs = path.suffix.lower() == ".tsv"
+    # Without the byte-order mark, Excel garbles accents. Every text is quoted, because in much of
+    # Europe a spreadsheet splits at semicolons, and so could start a new cell inside one.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, delimiter="\t" if tabs else ",", quoting=csv.QUOTE_NONNUMERIC)
+
+        def write(row: Sequence[Cell]) -> None:
+            writer.writerow([safe_cell(cell) if isinstance(cell, str) else cell for cell in row])
+
+        write(header)
+        yield write
+
+
+@contextmanager
+def _workbook_writer(path: Path, header: Sequence[str]) -> Iterator[WriteRow]:
+    import xlsxwriter
+
+    with (
+        path.open("wb") as file,
+        xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book,
+    ):
+        sheet: Any = None
+        number = 0
+
+        def start_sheet() -> None:
+            nonlocal sheet, number
+            sheet, number = book.add_worksheet(), 0
+            sheet.freeze_panes(1, 0)
+            sheet.set_column(0, len(header) - 1, 18)
+            write(header)
+
+        def write(row: Sequence[Cell]) -> None:
+            nonlocal number
+            if number == SHEET_ROWS:
+                start_sheet()
+            for column, cell in enumerate(row):
+                if isinstance(cell, float | int):
+                    sheet.write_number(number, column, cell)
+                elif cell and cell.startswith("<r>") and cell.endswith("</r>"):
+                    # XlsxWriter would take this for its own rich-text markup, and write it unescaped.
+                    sheet.write_rich_string(number, column, "<", "r", cell[2:])
+                elif cell:
+                    sheet.write_string(number, column, cell)
+            number += 1
+
+        start_sheet()
+        yield write
