@@ -1,0 +1,54 @@
+"""Compiles hot loops with numba, and hands them text as arrays."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
+
+import numba
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compiles on first call and keeps the result on disk.
+
+    numba renews its cache only when the kernel's own file changes, so a kernel calls no kernel
+    and reads no constant from another file.
+    """
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the install nor the user's cache folder is writable
+        return numba.njit(**options)(function)
+
+
+class Rows(NamedTuple):
+    """Rows of different lengths: row i is `values[starts[i]:starts[i + 1]]`."""
+
+    starts: np.ndarray
+    values: np.ndarray
+
+    def row(self, number: int) -> np.ndarray:
+        return self.values[self.starts[number] : self.starts[number + 1]]
+
+
+def starts_of(lengths: Iterable[int]) -> np.ndarray:
+    return np.fromiter(chain((0,), lengths), np.int64).cumsum()
+
+
+def number_rows(rows: Sequence[Sequence[int]]) -> Rows:
+    return Rows(starts_of(map(len, rows)), np.fromiter(chain.from_iterable(rows), np.int32))
+
+
+SYMBOLS = 40
+_POINTS = np.arange(0x10000)
+# Space, digits and a to z have a symbol each. Other letters share them, which costs a few chance matches.
+_SYMBOL_OF = (11 + _POINTS % 29).astype(np.uint8)
+_SYMBOL_OF[[ord(character) for character in " 0123456789abcdefghijklmnopqrstuvwxyzñ+-"]] = np.arange(SYMBOLS)
+
+
+def symbol_rows(texts: Sequence[str]) -> Rows:
+    """Folded texts as rows of numbers below SYMBOLS."""
+    points = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
+    return Rows(starts_of(map(len, texts)), _SYMBOL_OF[points & 0xFFFF])
