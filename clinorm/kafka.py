@@ -53,6 +53,10 @@ class KafkaUnavailable(ClinormError):
     """The broker cannot be reached, or refuses what was asked."""
 
 
+class MissingTopic(ClinormError):
+    """A topic does not exist, or is hidden from this client, and the broker will not create it."""
+
+
 def site_options(settings: Settings) -> dict[str, str]:
     """librdkafka settings from the site's file, then from `CLINORM_RDKAFKA_SASL_USERNAME` and the like."""
     options = {}
@@ -113,7 +117,7 @@ def explained(settings: Settings) -> Iterator[None]:
 
 
 def ensure_topics(settings: Settings, topics: Iterable[str]) -> None:
-    """Creates those that are missing, with the broker's replication default. Raises KafkaUnavailable."""
+    """Creates those that are missing, with the broker's replication default."""
     client = admin(settings)
     with explained(settings):
         try:
@@ -139,7 +143,7 @@ def ensure_topics(settings: Settings, topics: Iterable[str]) -> None:
             while problem := client.list_topics(name, timeout=TIMEOUT).topics[name].error:
                 if name in refusals or time.monotonic() > deadline:
                     cause = refusals.get(name) or problem.str()
-                    raise KafkaUnavailable(f"the topic {name} is missing and cannot be created: {cause}")
+                    raise MissingTopic(f"the topic {name} is missing and cannot be created: {cause}")
                 time.sleep(0.1)
 
 

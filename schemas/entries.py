@@ -9,7 +9,7 @@ from schemas.results import Assertion
 
 MAX_ID_LENGTH = 500
 MAX_REVISION = 2**63 - 1
-CARRIED = ("patient", "metadata", "assertion")  # an entry's fields that its result gives back
+CARRIED = ("patient", "metadata", "assertion", "condition")  # an entry's fields that its result gives back
 
 _ASSERTIONS = get_args(Assertion)
 
@@ -22,6 +22,7 @@ class Entry(TypedDict):
     withdrawn: NotRequired[bool]
     revision: NotRequired[int]  # by default the record's timestamp
     assertion: NotRequired[Assertion]  # the sender's own status for the problem; it outranks the text
+    condition: NotRequired[dict[str, Any]]  # the FHIR resource that the entry came from
     patient: NotRequired[Any]
     metadata: NotRequired[Any]
 
@@ -32,10 +33,11 @@ def identify(fields: Any, default_revision: int) -> Entry:
         raise InvalidMessage("not_an_entry")
     identity = fields.get("id")
     if type(identity) is not str:
-        # A whole number too long for 64 bits is parsed as a float, which has lost digits.
-        if type(identity) is not int:
+        # A number too long for 64 bits is parsed as a float too, but has lost digits.
+        exact = type(identity) is float and identity.is_integer() and abs(identity) < 2**53
+        if type(identity) is not int and not exact:
             raise InvalidMessage("missing_id" if identity is None else "invalid_id")
-        fields["id"] = str(identity)
+        fields["id"] = str(int(fields["id"]))
     elif not identity.strip():
         raise InvalidMessage("missing_id")
     elif len(identity) > MAX_ID_LENGTH:

@@ -29,6 +29,12 @@ Reason = Literal[
     "always_review",
     "not_a_valid_code",
     "unconfirmed_link",
+    "unclear_context",
+    "conflicting_cues",
+    "other_person",
+    "not_a_diagnosis",
+    "several_problems",
+    "unread_words",
     "retired_code",
     "decision_undone",
 ]
@@ -45,6 +51,12 @@ REASONS: dict[Reason, str] = {
     "always_review": "The site has this code checked every time.",
     "not_a_valid_code": "The best candidate is a category; a more specific code is needed.",
     "unconfirmed_link": "The match rests on a lay term whose link no person has confirmed.",
+    "unclear_context": "A word that negates, doubts or dates may or may not be meant for this problem.",
+    "conflicting_cues": "The entry says things of this problem that do not make one assertion.",
+    "other_person": "The problem seems to be that of someone other than the patient.",
+    "not_a_diagnosis": "The problem is named as a risk, a contact or something to prevent or screen for.",
+    "several_problems": "The entry may name a further problem that the best candidate does not cover.",
+    "unread_words": "The model has no cues for this language, and the entry has words that may be some.",
     "retired_code": "A coder chose a code for this that the thesaurus no longer has.",
     "decision_undone": "The model learned this from a decision that has been undone or changed.",
 }
@@ -116,5 +128,6 @@ class Result(TypedDict):
     findings: list[Finding]
     reason: NotRequired[str]
     assertion: NotRequired[Assertion]  # the status that the sender gave with the entry
+    condition: NotRequired[dict[str, Any]]  # the FHIR resource that the entry came from
     patient: NotRequired[Any]
     metadata: NotRequired[Any]
