@@ -62,7 +62,9 @@ REASONS: dict[Reason, str] = {
 }
 
 # Reasons that doubt the assertion, which a decision on the wording alone does not settle.
-CONTEXT_REASONS: frozenset[Reason] = frozenset()
+CONTEXT_REASONS: frozenset[Reason] = frozenset(
+    {"unclear_context", "conflicting_cues", "other_person", "not_a_diagnosis"}
+)
 
 
 class Coding(TypedDict):

@@ -1,0 +1,81 @@
+"""Turns a model's cue data into tables that can be looked up."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, cast
+
+from clinorm.context.marks import CUES, Cue, Role
+from clinorm.context.tokens import MINUS, tokens_of
+from clinorm.cues import Cues, expand
+
+Phrase = tuple[str, ...]
+
+# What signs do in every language.
+_SIGNS: dict[Phrase, Cue] = {
+    (",",): Cue("comma"),
+    (";",): Cue("but"),
+    (".",): Cue("stop"),
+    ("/",): Cue("slash"),
+    ("+",): Cue("and"),
+    ("&",): Cue("and"),
+    ("?",): Cue("suspected", opening=True, closing=True, after=True),
+    (MINUS,): Cue("negated", opening=True, closing=True, after=True, weak=True),
+}
+_FLAGS = {"before": ("before", "opening"), "after": ("after", "closing")}
+_WORD_ROLES: dict[str, Role] = {"links": "link", "resume": "resume", "bystander": "bystander"}
+
+
+class Phrases:
+    """`cues` gives each phrase its one role. Where a file lists a phrase under two, pseudo-cues win."""
+
+    def __init__(self, data: Cues) -> None:
+        self._data = data
+        self.accented = frozenset(self._written("words", "accented"))
+        self.abbreviations: set[str] = set()
+        self.cues = dict(_SIGNS)
+
+        for key, role in _WORD_ROLES.items():
+            self._add("words", key, Cue(role))
+        for key in data.get("separators", {}):
+            self._add("separators", key, Cue(cast(Role, key)))
+        for side in data.get("sides", {}):
+            self._add("sides", side, Cue("side", side))
+        for name in data.get("relatives", {}):
+            self._add("relatives", name, Cue("family", name, True, True, True, True))
+        for role in ("filler", "present", *sorted(CUES)):
+            self._add_placed(cast(Role, role))
+        self._add("words", "pseudo", Cue("pseudo"))
+
+        self.lack = frozenset(self._phrases("words", "lack"))
+        self.not_typos = frozenset(word for phrase in self._phrases("words", "not_typos") for word in phrase)
+        # How a thesaurus words each context, as in "antecedente familiar de".
+        self.wordings = {role: list(self._written(role, "wording")) for role in CUES}
+
+    def _add(self, section: str, key: str, cue: Cue) -> None:
+        self.cues.update(dict.fromkeys(self._phrases(section, key), cue))
+
+    def _add_placed(self, role: Role) -> None:
+        flags: dict[Phrase, dict[str, Any]] = {}
+        for key in self._data.get(role, {}).keys() - {"wording"}:
+            for phrase in self._phrases(role, key):
+                flags.setdefault(phrase, {}).update(dict.fromkeys(_FLAGS.get(key, (key,)), True))
+        shared: dict[frozenset[str], Cue] = {}
+        for phrase, flagged in flags.items():
+            if "opening" in flagged or "closing" in flagged:
+                if (names := frozenset(flagged)) not in shared:
+                    shared[names] = replace(Cue(role), **flagged)
+                self.cues[phrase] = shared[names]
+
+    def _written(self, section: str, key: str) -> Iterator[str]:
+        for pattern in self._data.get(section, {}).get(key, ()):
+            yield from expand(pattern, self._data.get("classes", {}))
+
+    def _phrases(self, section: str, key: str) -> Iterator[Phrase]:
+        for written in self._written(section, key):
+            keys: list[str] = []
+            for word in written.split():
+                keys += [token[2] for token in tokens_of(word.rstrip("."), accented=self.accented)]
+                if word.endswith(".") and keys:
+                    self.abbreviations.add(keys[-1])
+            if keys:
+                yield tuple(keys)

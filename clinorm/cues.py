@@ -1,0 +1,87 @@
+"""Reads cue files: the words with which a language negates, doubts, dates and separates problems."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from clinorm.errors import InvalidFile
+
+# Section -> key -> phrases. A model keeps this in its manifest.
+Cues = dict[str, dict[str, list[str]]]
+
+MAX_PHRASES_A_PATTERN = 10_000
+
+_PLACES = ("before", "after", "opening", "closing")
+_CUE_KEYS = (*_PLACES, "weak", "lists", "maybe_lists", "wording")
+# Section -> its keys, or None where the file chooses them.
+_SECTIONS: dict[str, tuple[str, ...] | None] = {
+    "classes": None,
+    "negated": _CUE_KEYS,
+    "suspected": _CUE_KEYS,
+    "history": _CUE_KEYS,
+    "family": _CUE_KEYS,
+    "other_person": _CUE_KEYS,
+    "hypothetical": _CUE_KEYS,
+    "present": ("before", "opening"),
+    "filler": ("opening", "closing"),
+    "relatives": None,
+    "sides": ("left", "right", "bilateral"),
+    "separators": ("and", "or", "nor", "but"),
+    "words": ("pseudo", "links", "resume", "bystander", "lack", "not_typos", "accented"),
+}
+_CHOICE = re.compile(r"\(([^()]*)\)|\{([^{}]*)\}")
+
+
+def read_cues(language: str, extra_paths: Iterable[str | Path] = ()) -> Cues:
+    """The bundled cues of a language, extended by a site's files. Empty if there are neither."""
+    bundled = files("clinorm") / "languages" / re.split("[-_]", language.lower())[0] / "cues.toml"
+    sources = ([bundled] if bundled.is_file() else []) + [Path(path) for path in extra_paths]
+    cues: Cues = {}
+    for source in sources:
+        try:
+            _extend(cues, tomllib.loads(source.read_text(encoding="utf-8-sig")))
+        except ValueError as error:
+            raise InvalidFile(f"{source} is not a valid cue file: {error}") from None
+    return cues
+
+
+def expand(pattern: str, classes: Mapping[str, list[str]], depth: int = 0) -> Iterator[str]:
+    """Every phrase that a pattern stands for: `(a|b|)` is a choice, and `{name}` any phrase of a class."""
+    choice = _CHOICE.search(pattern)
+    if choice is None:
+        yield pattern
+        return
+    if depth > 50:
+        raise ValueError("a class refers to itself")
+    if choice[2] is not None and choice[2] not in classes:
+        raise ValueError(f"[classes] has no {choice[2]!r}")
+    for option in choice[1].split("|") if choice[2] is None else classes[choice[2]]:
+        yield from expand(pattern[: choice.start()] + option + pattern[choice.end() :], classes, depth + 1)
+
+
+def _extend(cues: Cues, document: dict[str, Any]) -> None:
+    for section, table in document.items():
+        if section not in _SECTIONS or not isinstance(table, dict):
+            raise ValueError(f"{section!r} is not one of the sections {', '.join(_SECTIONS)}")
+        for key, value in table.items():
+            if (keys := _SECTIONS[section]) is not None and key not in keys:
+                raise ValueError(f"[{section}] takes {', '.join(keys)}, not {key!r}")
+            patterns = value if isinstance(value, list) else [value]
+            if not all(isinstance(pattern, str) for pattern in patterns):
+                raise ValueError(f"[{section}] {key} must be a list of quoted phrases")
+            cues.setdefault(section, {}).setdefault(key, []).extend(patterns)
+    for table in cues.values():
+        for patterns in table.values():
+            for pattern in patterns:
+                _check(pattern, cues.get("classes", {}))
+
+
+def _check(pattern: str, classes: Mapping[str, list[str]]) -> None:
+    for count, phrase in enumerate(expand(pattern, classes)):
+        if re.search(r"[(){}|]", phrase):
+            raise ValueError(f"{pattern!r} has an unmatched bracket, or a | outside brackets")
+        if count == MAX_PHRASES_A_PATTERN:
+            raise ValueError(f"{pattern!r} stands for more than {MAX_PHRASES_A_PATTERN:,} phrases")

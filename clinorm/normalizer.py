@@ -1,0 +1,141 @@
+"""Turns entries into results. The library, the command line and the worker all go through here."""
+
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any, Self
+
+from clinorm.context.reader import Reader
+from clinorm.errors import DamagedModel
+from clinorm.matcher import Match, Matcher
+from schemas.results import (
+    MAX_TEXT_LENGTH,
+    SCHEMA_VERSION,
+    Assertion,
+    Finding,
+    Laterality,
+    Reason,
+    Result,
+)
+
+# A concept with one of these in its name is not what an entry without the cue speaks of.
+_NOT_THE_PATIENTS = frozenset({"family", "suspected", "other_person"})
+
+
+class Normalizer:
+    """A loaded model. Threads can share it, and an entry's findings depend on its text alone."""
+
+    def __init__(self, matcher: Matcher) -> None:
+        self.matcher = matcher
+        self.id: str = matcher.id
+        self.manifest = matcher.manifest
+        self.concepts = matcher.concepts
+        self._reader = Reader(matcher, self.manifest.get("cues") or {})
+
+    @classmethod
+    def load(cls, source: str | PathLike[str] | bytes) -> Self:
+        """Opens a model from its path or its bytes. Raises `DamagedModel`."""
+        return cls(Matcher.load(source))
+
+    def normalize(self, texts: Iterable[str], ids: Iterable[str] | None = None) -> list[Result]:
+        """One result for each text, in order. Ids count from "1" unless they are given."""
+        if isinstance(texts, str):
+            raise TypeError("normalize takes a list of texts, not one text")
+        texts = list(texts)
+        ids = map(str, range(1, len(texts) + 1)) if ids is None else ids
+        spans = [text.strip() if len(text) <= MAX_TEXT_LENGTH else "" for text in texts]
+        outcomes = iter(self._reader.read([span for span in spans if span]))
+
+        results: list[Result] = []
+        for entry_id, text, span in zip(ids, texts, spans, strict=True):
+            findings: list[Finding] = []
+            result: Result = {
+                "schema": SCHEMA_VERSION,
+                "id": entry_id,
+                "revision": 0,
+                "sequence": 0,
+                "text": text,
+                "status": "coded",
+                "model": self.id,
+                "findings": findings,
+            }
+            results.append(result)
+            if not span:
+                result["status"] = "rejected"
+                result["reason"] = "text_too_long" if len(text) > MAX_TEXT_LENGTH else "empty_text"
+                continue
+            shift = 0 if span is text else text.index(span)
+            outcome = next(outcomes)
+            if isinstance(outcome, list):
+                for (start, end), *rest in outcome:
+                    findings.append(self._finding(start + shift, end + shift, *rest))
+            else:
+                findings.append(self._finding(shift, shift + len(span), outcome, outcome.reason))
+            for finding in findings:
+                if finding["reason"]:
+                    result["status"] = "review"
+        return results
+
+    def _finding(
+        self,
+        start: int,
+        end: int,
+        match: Match,
+        reason: Reason | None,
+        assertion: Assertion = "present",
+        laterality: Laterality | None = None,
+        relative: str | None = None,
+    ) -> Finding:
+        if reason is None and not match.known:
+            reason = self._doubt(match, assertion)
+        finding: Finding = {
+            "start": start,
+            "end": end,
+            "status": "review" if reason else "coded",
+            "reason": reason,
+            "decision": None,
+            "assertion": assertion,
+            "laterality": laterality,
+            "relative": relative,
+            "code": None,
+            "about": None,
+            "confidence": match.confidence,
+            "candidates": [candidate.copy() for candidate in match.candidates],
+        }
+        if reason is None:
+            self.assign(finding, match.candidates[0]["code"])
+        return finding
+
+    def _doubt(self, match: Match, assertion: Assertion) -> Reason | None:
+        """Why a new wording that the matcher would code must still go to a person."""
+        if match.unexplained and not self._reader.has_cues:
+            return "unread_words"
+        carried = self._reader.carried.named_roles(match.candidates[0]["code"])
+        if assertion not in carried and not carried.isdisjoint(_NOT_THE_PATIENTS):
+            return "unclear_context"
+        return None
+
+    def assign(self, finding: Finding, code: str) -> None:
+        """Makes a finding speak of a concept. `code` and `mapped` are set only if it is true of the patient."""
+        assertion = finding["assertion"]
+        holds = assertion == "present" or assertion in self._reader.carried.roles(code)
+        finding["about"] = self.concepts.coding(code)
+        finding["code"] = code if holds else None
+        if holds and (mapped := self.concepts.mapped(code)):
+            finding["mapped"] = mapped
+        elif "mapped" in finding:
+            del finding["mapped"]
+
+    def explain(self, text: str) -> dict[str, Any]:
+        """Why an entry got its answer: its `cues`, the `readings` that were weighed, and the `result`."""
+        [result] = self.normalize([text])
+        if result["status"] == "rejected":
+            return {"cues": [], "readings": [], "result": result}
+        return {**self._reader.explain(text), "result": result}
+
+    def warm(self) -> None:
+        """Compiles the kernels and scores a term of the model. Raises `DamagedModel` if that finds nothing."""
+        codes = self.concepts.codes[:20]
+        terms = [self.concepts.terms(code)[0][: MAX_TEXT_LENGTH // 4] for code in codes]
+        results = self.normalize([*terms, f"{terms[0]}x, {terms[-1]} x?"])
+        if not any(finding["candidates"] for result in results for finding in result["findings"]):
+            raise DamagedModel(f"model {self.id} finds no concept for its own terms")
