@@ -1,0 +1,20 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t clinorm:0.1.0 .
+FROM python:3.13-slim-bookworm AS build
+WORKDIR /source
+COPY . .
+RUN python -m venv /opt/clinorm \
+    && /opt/clinorm/bin/pip install --no-cache-dir --constraint constraints.txt .
+
+FROM python:3.13-slim-bookworm
+RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin clinorm \
+    && install -d -o clinorm -g clinorm -m 700 /var/lib/clinorm/models /var/lib/clinorm/desk
+COPY --from=build /opt/clinorm /opt/clinorm
+# numba compiles for the processor that it finds, and needs somewhere to keep the result.
+ENV PATH=/opt/clinorm/bin:$PATH \
+    PYTHONUNBUFFERED=1 \
+    NUMBA_CACHE_DIR=/tmp/numba \
+    CLINORM_MODELS=/var/lib/clinorm/models
+USER 10001:10001
+WORKDIR /var/lib/clinorm
+ENTRYPOINT ["clinorm"]
+CMD ["worker"]
