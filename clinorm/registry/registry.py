@@ -7,11 +7,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from clinorm.errors import DamagedModel
+from clinorm.modelfile import read_manifest
 from clinorm.registry.cache import ModelCache
 from clinorm.registry.folder import ModelFolder
 from clinorm.registry.records import CacheUnavailable, Heartbeat, Pointer, Record, RegistryError, Superseded
 
 log = logging.getLogger(__name__)
+
+REFILL_PAUSE = 5.0  # seconds after a failed refill; each attempt reads, checks and sends a whole model
 
 
 class Registry:
@@ -26,6 +29,7 @@ class Registry:
         self._folder = ModelFolder(Path(folder)) if folder else None
         self._cache = ModelCache(redis_url) if redis_url else None
         self.cache_error: str | None = None
+        self._refill_at, self._refill_error = 0.0, ""
 
     @property
     def folder(self) -> ModelFolder:
@@ -185,13 +189,17 @@ class Registry:
         return record.active
 
     def _refill(self, cache: ModelCache, recorded: Pointer, cached: Pointer | None) -> None:
-        if cached != recorded or cache.model_size() != recorded.size:
-            try:
-                data = self.stored(recorded.model)
-            except (RegistryError, DamagedModel, OSError):
-                return  # whoever fetches this model reports it
-            cache.publish(recorded, data)
-            log.info("Put model %s into Redis from the model folder", recorded.model)
+        if cached == recorded and cache.model_size() == recorded.size:
+            return
+        if time.monotonic() < self._refill_at:
+            raise CacheUnavailable(self._refill_error)
+        try:
+            cache.publish(recorded, self.stored(recorded.model))
+        except (RegistryError, DamagedModel, OSError) as error:
+            self._refill_at = time.monotonic() + REFILL_PAUSE
+            self._refill_error = f"Cannot put model {recorded.model} into Redis. {error}"
+            raise CacheUnavailable(self._refill_error) from None
+        log.info("Put model %s into Redis from the model folder", recorded.model)
 
     @contextmanager
     def _tolerating_cache(self) -> Iterator[None]:
@@ -204,8 +212,6 @@ class Registry:
 
 
 def _id_of(data: bytes) -> str:
-    from clinorm.modelfile import read_manifest
-
     return str(read_manifest(data)["id"])
 
 
