@@ -13,6 +13,7 @@ COMMANDS = {
     "train": ("trainer.commands:train", "Build a model from a thesaurus and history."),
     "normalize": ("clinorm.commands:normalize", "Code a file of entries."),
     "evaluate": ("trainer.commands:evaluate", "Measure a model on entries whose codes are known."),
+    "models": ("clinorm.registry.commands:app", "Deploy, list, roll back, compare and prune models."),
     "worker": ("worker.commands:worker", "Code the entries that arrive on Kafka."),
 }
 
