@@ -15,7 +15,7 @@ Cues = dict[str, dict[str, list[str]]]
 MAX_PHRASES_A_PATTERN = 10_000
 
 _PLACES = ("before", "after", "opening", "closing")
-_CUE_KEYS = (*_PLACES, "weak", "lists", "maybe_lists", "wording")
+_CUE_KEYS = (*_PLACES, "weak", "one_word", "lists", "maybe_lists", "wording")
 # Section -> its keys, or None where the file chooses them.
 _SECTIONS: dict[str, tuple[str, ...] | None] = {
     "classes": None,

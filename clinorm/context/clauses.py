@@ -9,6 +9,8 @@ from clinorm.context.mention import Mention
 # What parts a clause from the one before: a separator, or nothing but a cue inside a run of words.
 Joint = Role | Literal["cue"]
 
+# Of separators side by side (", y", "y/o") the later in this list counts.
+_STRENGTH: tuple[Joint, ...] = ("stop", "comma", "slash", "and", "or", "but", "nor")
 _SOMEONE_ELSE = Cue("other_person", opening=True, before=True)
 
 
@@ -47,9 +49,7 @@ def _segments(marks: list[Mark]) -> list[Clause]:
             else:
                 segments.append(Clause(at, at + 1, joint))
             joint = None
-        elif joint in (None, "comma") or role in ("but", "nor") or (joint == "stop" and role != "comma"):
-            joint = role
-        elif (joint, role) == ("slash", "or"):  # "and/or"
+        elif joint is None or _STRENGTH.index(role) > _STRENGTH.index(joint):
             joint = role
     return segments
 
@@ -98,6 +98,7 @@ def _attach_lone_cues(text: str, marks: list[Mark], segments: list[Clause]) -> l
 
 
 def _cut_at_cues(text: str, marks: list[Mark], segment: Clause) -> list[Clause]:
+    """Parts the words that a cue inside a segment governs from those that it does not."""
     mention = Mention(text, marks[segment.first : segment.last])
     begin = segment.first + mention.first
     end = begin + len(mention.core)
@@ -106,42 +107,35 @@ def _cut_at_cues(text: str, marks: list[Mark], segment: Clause) -> list[Clause]:
     # "endocarditis con cultivo negativo": the result belongs to what follows the link.
     ends_negated = any(mark.cue.role == "negated" for mark in mention.closing)
     has_words = False
-
-    def cut(at: int) -> None:
-        nonlocal has_words, negated
-        clauses.append(Clause(at, segment_end, "cue"))
-        clauses[-2].last = at
-        has_words = negated = False
-
-    segment_end = segment.last
     for at in range(begin, end):
         cue = marks[at].cue
-        if not (cue.before or cue.after) or not (has_words or cue.opening):
-            if cue.role == "resume" and has_words and (negated or ends_negated):
-                cut(at)
-            elif cue.role not in LINKS and (has_words or not cue.opening):
-                has_words = True
-        elif has_words and at + 1 < end and _looks_back(marks, at):
-            if not _looks_back(marks, at + 1, after_cue=True):
-                cut(at + 1)
+        following = marks[at + 1].cue if at + 1 < end else WORD
+        cut = None
+        if not has_words and (cue.opening or cue.role in LINKS):
+            pass
+        elif not has_words or not (cue.before or cue.after):
+            if has_words and cue.role == "resume" and (negated or ends_negated):
+                cut = at
+            has_words = True
+        elif _looks_back(marks[at - 1].cue, cue, following):
+            cut = None if following.after and not following.before else at + 1
         else:
-            if has_words:
-                # "diabetes madre asma" does not say whose the diabetes is.
-                clauses[-1].doubtful |= (
-                    bool(cue.value)
-                    and marks[at + 1 : end][:1] != []
-                    and (marks[at + 1].cue.role not in LINKS)
-                )
-                cut(at)
-            negated = negated or cue.role == "negated"
+            cut = at
+            # Neither "diabetes madre asma" nor "neumonía probable por aspiración" says where the cue belongs.
+            if cue.closing and not cue.weak and len(marks[at].keys) == 1:
+                clauses[-1].doubtful |= bool(cue.value) != (following.role in LINKS)
+        if cut is not None and cut < end:
+            clauses.append(Clause(cut, clauses[-1].last, "cue"))
+            clauses[-2].last = cut
+            has_words = negated = False
+        negated = negated or (not has_words and cue.role == "negated" and cut != at + 1)
     return clauses
 
 
-def _looks_back(marks: list[Mark], at: int, after_cue: bool = False) -> bool:
+def _looks_back(previous: Cue, cue: Cue, following: Cue) -> bool:
     """Whether a cue inside a run of words governs those before it."""
-    cue = marks[at].cue
-    if after_cue or not cue.before:
-        return cue.after and not cue.before
+    if not cue.before:
+        return True
     if cue.value:
-        return marks[at - 1].cue.role == "link"
-    return cue.closing and not cue.weak and marks[at + 1].cue.role in LINKS and len(marks[at].keys) == 1
+        return previous.role == "link"
+    return cue.role == "suspected" and following.role == "resume"

@@ -13,7 +13,8 @@ class Mention:
 
     def __init__(self, text: str, marks: list[Mark]) -> None:
         self.text, self.marks = text, marks
-        self.first = first = _edge(marks, "opening")
+        # A link after a separator goes too: "sin fiebre, *con* tos".
+        self.first = first = _edge(marks, "opening", links=marks[0].start > 0)
         last = len(marks) - _edge(marks[first:][::-1], "closing")
         self.core = marks[first:last]
         self.opening = [mark for mark in marks[:first] if mark.cue.role in CUES]
@@ -69,10 +70,10 @@ class Mention:
         return start, end
 
 
-def _edge(marks: list[Mark], place: str) -> int:
+def _edge(marks: list[Mark], place: str, links: bool = False) -> int:
     """How many marks at this end are no part of the problem. Links count only beside one that isn't."""
     for count, mark in enumerate(marks):
         cue = mark.cue
-        if not (getattr(cue, place) or cue.role in SEPARATORS or (count and cue.role in LINKS)):
+        if not (getattr(cue, place) or cue.role in SEPARATORS or ((count or links) and cue.role in LINKS)):
             return count
     return len(marks)

@@ -61,6 +61,8 @@ class Phrases:
                 flags.setdefault(phrase, {}).update(dict.fromkeys(_FLAGS.get(key, (key,)), True))
         shared: dict[frozenset[str], Cue] = {}
         for phrase, flagged in flags.items():
+            if role in ("negated", "suspected") and flagged.keys() & _FLAGS and "weak" not in flagged:
+                flagged |= {"opening": True, "closing": True}  # at the wrong end it still means the same
             if "opening" in flagged or "closing" in flagged:
                 if (names := frozenset(flagged)) not in shared:
                     shared[names] = replace(Cue(role), **flagged)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from clinorm.context.marks import CUES, SEPARATORS, WORD, Mark
+from clinorm.context.marks import CUES, INDIRECT, SEPARATORS, WORD, Mark
 from clinorm.context.phrases import Phrases
 from clinorm.context.spelling import CueSpeller
 from clinorm.context.tokens import SIGN, Token, tokens_of
@@ -29,9 +29,10 @@ class Scanner:
         changing = {phrase: cue for phrase, cue in phrases.cues.items() if cue.role in CUES}
         sides = [phrase for phrase, cue in phrases.cues.items() if cue.role == "side" and len(phrase) == 1]
         single = {phrase[0]: cue for phrase, cue in changing.items() if len(phrase) == 1}
+        telling = {word for phrase in (*changing, *sides) for word in (phrase[0], max(phrase, key=len))}
         self._speller = CueSpeller(
-            words={max(phrase, key=len) for phrase in (*changing, *sides)}
-            | {phrase[0] for phrase in changing},
+            words=telling - phrases.abbreviations,
+            vital=[word for word, cue in single.items() if cue.role not in INDIRECT and not cue.value],
             heads=[word for word, cue in single.items() if cue.opening and (cue.weak or len(word) > 3)],
             tails=[word for word, cue in single.items() if cue.closing and len(word) > 5],
             correct={word for phrase in phrases.cues for word in phrase} | phrases.not_typos,
@@ -78,6 +79,8 @@ class Scanner:
                 node = node.get(tokens[ahead][2]) if ahead < count else None
             if cue.role in SEPARATORS and key.isalpha() and not self._joins(text, tokens, at, last):
                 cue = WORD
+            elif cue.one_word and last + 2 < count and self._is_word(tokens[last + 2][2]):
+                cue = WORD
             elif key == "?" and text[start] == "¿":
                 cue = replace(cue, before=True, after=False)
             keys = (key,) if last == at else tuple(token[2] for token in tokens[at : last + 1])
@@ -98,6 +101,10 @@ class Scanner:
                 cut = start + len(meant[0])
                 tokens += [(start, cut, meant[0]), (cut, end, meant[1])]
         return tokens
+
+    def _is_word(self, key: str) -> bool:
+        cue = self._trie.get(key, {}).get(_ENDS_HERE, WORD)
+        return cue.role not in SEPARATORS
 
     @staticmethod
     def _joins(text: str, tokens: list[Token], first: int, last: int) -> bool:

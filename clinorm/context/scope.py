@@ -1,6 +1,7 @@
 """Spreads cues from the problem that they stand beside to the others of a list."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from clinorm.context.clauses import Joint, is_heading
 from clinorm.context.marks import CUES, SEPARATORS, Cue, Mark, Role
@@ -29,7 +30,7 @@ def spread_cues(problems: list[Problem]) -> None:
     """Where it is unclear whether a cue reaches a problem, it does, and the problem is doubtful."""
     _spread_forward(problems)
     _spread_backward(problems)
-    for left, right in zip(problems, problems[1:], strict=False):
+    for left, right in pairwise(problems):
         if right.joint == "or" and not right.cues:  # "neumonía o tuberculosis": neither is established
             right.cues.append(_ALTERNATIVE)
         if right.joint == "or" and not left.cues and right.roles == {"suspected"}:

@@ -9,7 +9,7 @@ from rapidfuzz.process import extractOne
 
 # The shortest cue words in which an unknown word may differ by one edit, and by two.
 ONE_EDIT, TWO_EDITS = 5, 10
-# From this length even a word that the model knows counts as a typo, as history holds typos too.
+# From this length few real words lie one edit from another. Below it the first letter must be right.
 DISTINCTIVE = 8
 
 
@@ -17,19 +17,23 @@ class CueSpeller:
     def __init__(
         self,
         words: Collection[str],
+        vital: Collection[str],
         heads: Collection[str],
         tails: Collection[str],
         correct: Collection[str],
         knows_word: Callable[[str], bool],
         knows: Callable[[str], bool],
     ) -> None:
-        """`words` may be mistyped, `heads` and `tails` glued to a word, and `correct` ones are left alone."""
+        """`words` may be mistyped, and `heads` and `tails` glued to a word. `correct` words are left alone.
+
+        A typo of a long `vital` word counts even if the model knows it, since history holds typos too.
+        """
         self._correct, self._knows_word, self._knows = correct, knows_word, knows
-        self._heads = tuple(sorted(heads, key=lambda head: (-len(head), head)))
-        self._tails = tuple(sorted(tails, key=lambda tail: (-len(tail), tail)))
-        self._words = sorted(word for word in words if len(word) >= ONE_EDIT)
+        self._heads = _longest_first(heads)
+        self._tails = _longest_first(tails)
+        self._words = _longest_first([word for word in words if len(word) >= ONE_EDIT])
         self.distinctive_typos = frozenset(
-            typo for word in self._words if len(word) >= DISTINCTIVE for typo in _typos(word)
+            typo for word in vital if len(word) >= DISTINCTIVE for typo in _typos(word)
         ).difference(correct)
         self.repair = lru_cache(maxsize=20_000)(self._repair)
 
@@ -40,7 +44,7 @@ class CueSpeller:
         if len(word) >= ONE_EDIT:
             edits = 2 if len(word) >= TWO_EDITS - 1 else 1
             near = extractOne(word, self._words, scorer=OSA.distance, score_cutoff=edits)
-            if near and (near[1] == 1 or (len(near[0]) >= TWO_EDITS and near[0][:2] == word[:2])):
+            if near and _is_typo(word, near[0], near[1]):
                 return (near[0],)
         if word.startswith(self._heads):
             for head in filter(word.startswith, self._heads):
@@ -58,7 +62,20 @@ class CueSpeller:
             return len(rest) > 2 and self._knows(rest)
         if len(head) == 3:
             return len(rest) > 2 and (self._knows(rest) or (len(rest) > 4 and self._knows_word(rest)))
-        return rest in self._correct or (len(rest) > 2 and self._knows_word(rest))
+        if len(head) > 5 and len(rest) > 1 and rest in self._correct:  # "sospechade"
+            return True
+        return len(rest) > 2 and self._knows_word(rest)
+
+
+def _is_typo(word: str, cue: str, edits: float) -> bool:
+    if edits > 1:
+        return len(cue) >= TWO_EDITS and cue[:2] == word[:2]
+    return len(cue) >= DISTINCTIVE or cue[0] == word[0]
+
+
+def _longest_first(words: Collection[str]) -> tuple[str, ...]:
+    """Of two words equally near a typo the longer wins, since letters are more often dropped than added."""
+    return tuple(sorted(words, key=lambda word: (-len(word), word)))
 
 
 def _typos(word: str) -> Iterator[str]:

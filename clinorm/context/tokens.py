@@ -13,25 +13,27 @@ Token = tuple[int, int, str]  # start, end, key
 NUMBER, YEAR, DATE = "#", "#year", "#date"
 PLUS, MINUS = "#plus", "#minus"  # a test's result, as opposed to a + or - between two problems
 
-_DASHES = "-‐‑‒–—−"
+_DASHES = "‐‑‒–—−-"
 _LETTER = r"(?:[^\W_]|[\u0300-\u036f\u00ad\u200b-\u200d])"
 _TOKEN = re.compile(
     rf"""(?P<date>\d\d?[-/.]\d\d?[-/.](?:\d{{4}}|\d\d)(?!\w)|\d\d?[-/](?:19|20)\d\d(?!\w)|\d{{4}}-\d\d-\d\d)
     |(?P<number>\d+(?:[.,/]\d+)*(?!\w))
     |(?P<word>[^\W_]{_LETTER}*|\#(?:year|date)?)
+    |(?P<result>[+-][vV][eE](?!\w))
     |(?P<sign>[,;.?¿+/&|•\n\r，；？{_DASHES}])""",
     re.VERBOSE,
 )
+_ITEM_NUMBER = re.compile(r"(?m)^ *\d\d?(?:\.-?|\)|-)(?= +\w)")  # "1. asma"
 _SIGNS = {"¿": "?", "？": "?", "，": ",", "；": ";", "\n": ";", "\r": ";", "|": ";", "•": ";"}
 
-# Finds any sign above, but for a hyphen inside a word and a full stop at the end.
-SIGN = re.compile(rf"[,;.?¿+/&|•\n\r，；？{_DASHES}](?!(?<=\w-)\w|(?<=\.)\Z)")
+# Finds an item's number and any sign above, but for a hyphen inside a word and a full stop at the end.
+SIGN = re.compile(rf"[),;.?¿+/&|•\n\r，；？{_DASHES}](?!(?<=\w-)(?![vV][eE]\b)\w|(?<=\.)\Z|(?<=\D\)))")
 
 
 def tokens_of(text: str, abbreviations: Container[str] = (), accented: Container[str] = ()) -> list[Token]:
     """A full stop after one of `abbreviations` is dropped, and words in `accented` keep their accents."""
     tokens: list[Token] = []
-    for found in _TOKEN.finditer(text):
+    for found in _TOKEN.finditer(_ITEM_NUMBER.sub(lambda number: " " * len(number[0]), text)):
         start, end = found.span()
         key: str | None = found[0]
         if found.lastgroup == "word":
@@ -41,6 +43,8 @@ def tokens_of(text: str, abbreviations: Container[str] = (), accented: Container
             key = YEAR if len(found[0]) == 4 and found[0].startswith(("19", "20")) else NUMBER
         elif found.lastgroup == "date":
             key = DATE
+        elif found.lastgroup == "result":
+            key = PLUS if text[start] == "+" else MINUS
         elif key != "." or not (tokens and tokens[-1][2] in abbreviations):
             key = _sign(text, start, tokens[-1] if tokens else None)
         else:
