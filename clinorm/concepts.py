@@ -1,5 +1,6 @@
 """The thesaurus as a model keeps it. Inside the matcher a concept is its position in `codes`."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,11 +19,12 @@ class Concepts:
     systems: list[list[str | None]]  # each is [URI, version]
     system_of: np.ndarray
     is_selectable: np.ndarray
+    is_always_reviewed: np.ndarray
     mappings: dict[str, list[Coding]]
     details: Rows  # JSON [terms, parents] for each concept: seldom read, so parsed on demand
 
     @classmethod
-    def of(cls, thesaurus: Thesaurus) -> "Concepts":
+    def of(cls, thesaurus: Thesaurus, always_review: Collection[str]) -> "Concepts":
         concepts = list(thesaurus.values())
         systems: dict[tuple[str | None, str | None], int] = {}
         system_of = [systems.setdefault((c.system, c.version), len(systems)) for c in concepts]
@@ -33,6 +35,7 @@ class Concepts:
             systems=[list(system) for system in systems],
             system_of=np.array(system_of, np.int32),
             is_selectable=np.array([c.selectable for c in concepts]),
+            is_always_reviewed=np.array([code in always_review for code in thesaurus]),
             mappings={c.code: c.mapped for c in concepts if c.mapped},
             details=Rows(starts_of(map(len, details)), np.frombuffer(b"".join(details), np.uint8)),
         )
@@ -60,3 +63,6 @@ class Concepts:
 
     def selectable(self, code: str) -> bool:
         return self.is_selectable.item(self.numbers[code])
+
+    def always_review(self, code: str) -> bool:
+        return self.is_always_reviewed.item(self.numbers[code])

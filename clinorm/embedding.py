@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clinorm.index import Sparse
-from clinorm.kernel import kernel
+from clinorm.kernel import inner_kernel, kernel
 
 DIMENSIONS = 128
 UNIT = 400  # a unit vector's length in 8-bit steps; few of its 128 values pass 127 / 400
@@ -26,6 +26,10 @@ class Embedding(NamedTuple):
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
         return _nearest(points, self.concepts, self.searched)
+
+    def cosines(self, points: np.ndarray, starts: np.ndarray, concepts: np.ndarray) -> np.ndarray:
+        """Between each point and its own run of `concepts`."""
+        return _cosines(points, starts, concepts, self.concepts)
 
 
 @kernel
@@ -48,6 +52,23 @@ def _project(vectors: Sparse, row_of: np.ndarray, table: np.ndarray) -> np.ndarr
     return points
 
 
+@inner_kernel
+def _product(points: np.ndarray, point: int, concepts: np.ndarray, concept: int) -> np.int32:
+    product = np.int32(0)
+    for axis in range(DIMENSIONS):
+        product = np.int32(product + np.int32(points[point, axis]) * np.int32(concepts[concept, axis]))
+    return product
+
+
+@kernel
+def _cosines(points: np.ndarray, starts: np.ndarray, chosen: np.ndarray, concepts: np.ndarray) -> np.ndarray:
+    cosines = np.empty(len(chosen), np.float32)
+    for text in range(len(points)):
+        for row in range(starts[text], starts[text + 1]):
+            cosines[row] = _product(points, text, concepts, chosen[row]) / UNIT**2
+    return cosines
+
+
 @kernel
 def _nearest(points: np.ndarray, concepts: np.ndarray, searched: np.ndarray) -> np.ndarray:
     found = np.full((len(points), NEAREST), -1, np.int32)
@@ -55,9 +76,7 @@ def _nearest(points: np.ndarray, concepts: np.ndarray, searched: np.ndarray) -> 
     for text in range(len(points)):
         best[:] = 0
         for concept in searched:
-            product = np.int32(0)
-            for axis in range(DIMENSIONS):
-                product = np.int32(product + np.int32(points[text, axis]) * np.int32(concepts[concept, axis]))
+            product = _product(points, text, concepts, concept)
             if product > best[NEAREST - 1]:
                 place = NEAREST - 1
                 while place > 0 and best[place - 1] < product:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clinorm.fold import fold
-from clinorm.kernel import Rows, kernel, starts_of, symbol_rows
+from clinorm.kernel import Rows, cells_of, kernel, starts_of, symbol_rows
 
 _SYMBOLS = 40
 TRIGRAMS = _SYMBOLS**3  # a trigram's column is below this; a word's column is this plus its number
@@ -45,6 +45,10 @@ class Sparse(NamedTuple):
         order = np.lexsort((-weights, rows))
         starts = starts_of(np.bincount(rows, minlength=height).tolist())
         return cls(starts, columns[order].astype(np.int32), weights[order].astype(np.float32))
+
+    def take(self, rows: np.ndarray) -> "Sparse":
+        starts, cells = cells_of(self.starts, rows)
+        return Sparse(starts, self.columns[cells], self.weights[cells])
 
     def rows(self) -> np.ndarray:
         """The row of each cell."""

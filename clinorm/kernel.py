@@ -10,17 +10,22 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compiles on first call and keeps the result on disk.
 
     numba renews its cache only when the kernel's own file changes, so a kernel calls no kernel
     and reads no constant from another file.
     """
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+    options |= {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
         return numba.njit(**options)(function)
+
+
+def inner_kernel(function: Function) -> Function:
+    """A kernel that makes no array, and so can skip counting references to those that it is passed."""
+    return kernel(function, _nrt=False)
 
 
 class Rows(NamedTuple):
@@ -32,13 +37,20 @@ class Rows(NamedTuple):
     def row(self, number: int) -> np.ndarray:
         return self.values[self.starts[number] : self.starts[number + 1]]
 
+    def take(self, numbers: np.ndarray) -> "Rows":
+        starts, cells = cells_of(self.starts, numbers)
+        return Rows(starts, self.values[cells])
+
+
+def cells_of(starts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For a choice of rows: their new starts, and the places of their values."""
+    lengths = starts[rows + 1] - starts[rows]
+    taken = np.concatenate([[0], lengths.cumsum()])
+    return taken, np.arange(taken[-1]) + np.repeat(starts[rows] - taken[:-1], lengths)
+
 
 def starts_of(lengths: Iterable[int]) -> np.ndarray:
     return np.fromiter(chain((0,), lengths), np.int64).cumsum()
-
-
-def number_rows(rows: Sequence[Sequence[int]]) -> Rows:
-    return Rows(starts_of(map(len, rows)), np.fromiter(chain.from_iterable(rows), np.int32))
 
 
 SYMBOLS = 40

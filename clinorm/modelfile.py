@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import orjson
+from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from clinorm.errors import DamagedModel
 
@@ -37,7 +38,7 @@ class ModelFile:
     def pack(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> "ModelFile":
         places, size = {}, 0
         for name, array in arrays.items():
-            places[name] = (size, array.dtype.str, array.shape)
+            places[name] = (size, dtype_to_descr(array.dtype), array.shape)
             size += _aligned(array.nbytes)
         described = {"manifest": {**manifest, "format": FORMAT}, "arrays": places}
         header = orjson.dumps(described, option=orjson.OPT_SORT_KEYS | orjson.OPT_SERIALIZE_NUMPY)
@@ -81,7 +82,7 @@ class ModelFile:
     @cached_property
     def arrays(self) -> dict[str, np.ndarray]:
         return {
-            name: np.ndarray(shape, dtype, self.content.data, self._header_end + start)
+            name: np.ndarray(shape, _dtype(dtype), self.content.data, self._header_end + start)
             for name, (start, dtype, shape) in self._header["arrays"].items()
         }
 
@@ -108,3 +109,7 @@ def read_manifest(source: Source) -> dict[str, Any]:
 
 def _aligned(size: int) -> int:
     return -(-size // _ALIGNMENT) * _ALIGNMENT
+
+
+def _dtype(described: str | list[list[str]]) -> np.dtype:
+    return descr_to_dtype(described if isinstance(described, str) else [tuple(f) for f in described])

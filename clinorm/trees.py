@@ -6,7 +6,7 @@ import numpy as np
 
 from clinorm.kernel import kernel
 
-_BLOCK = 256  # rows scored together; their values for one tree stay in the first-level cache
+_BLOCK = 128  # rows scored together; their values for one tree stay in the first-level cache
 
 
 class Trees(NamedTuple):
@@ -22,20 +22,20 @@ class Trees(NamedTuple):
     ends: np.ndarray  # by tree: the number of splits up to its root
 
     def score(self, features: np.ndarray) -> np.ndarray:
-        """The sum of the trees for each row of a table that is laid out by column."""
+        """The sum of the trees for each row."""
         return _score(features, self.columns, self.thresholds, self.leaves, self.ends)
 
 
 @kernel
 def _score(features: np.ndarray, columns: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    scores = np.zeros(features.shape[1], np.float32)
+    scores = np.zeros(len(features), np.float32)
     stack = np.zeros((16, _BLOCK), np.float32)
-    block, sums = np.zeros((len(features), _BLOCK), np.float32), np.empty(_BLOCK, np.float32)
+    block, sums = np.zeros((features.shape[1], _BLOCK), np.float32), np.empty(_BLOCK, np.float32)
     for first in range(0, len(scores), _BLOCK):
         size = min(_BLOCK, len(scores) - first)
-        for column in range(len(features)):
+        for column in range(len(block)):
             for row in range(size):
-                block[column, row] = features[column, np.uint64(first + row)]
+                block[column, row] = features[np.uint64(first + row), column]
         sums[:] = 0
         start = 0
         for end in ends:

@@ -10,8 +10,6 @@ from typing import NamedTuple
 from clinorm.lexicon import Lexicon
 from clinorm.spelling import LONGEST, SHORTEST, Speller
 
-MOST_WORDS = 32  # of one text; a longer one is matched on its start, and is never coded
-
 
 class Reading(NamedTuple):
     words: list[str]  # each once, in the text's order
@@ -33,7 +31,7 @@ class Vocabulary:
         spelled_out = " ".join(chain.from_iterable(lexicon.short_forms.values())).split()
         tokens = sorted({*counts, *lexicon.stops, *lexicon.short_forms, *spelled_out})
         forms = {token: list(lexicon.words(token)) for token in tokens}
-        words = {*chain.from_iterable(forms.values()), *"15", *(token for token in tokens if len(token) == 1)}
+        words = {*chain.from_iterable(forms.values()), *"15", *lexicon.stops, *(t for t in tokens if len(t) == 1)}
         return cls(lexicon, sorted(words), forms, Speller.of({token: counts[token] for token in tokens}))
 
     @cached_property

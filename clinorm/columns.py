@@ -1,0 +1,79 @@
+"""The names of the features that describe an entry and one candidate concept."""
+
+import numpy as np
+
+_ENTRY = [
+    "entry_words",
+    "entry_mass",  # the sum of its words' IDF
+    "entry_length",
+    "unknown_mass",  # the share of that mass in words that no term has
+    "repairs",
+    "entry_side",
+    "typed_by_a_person",  # 0 for a thesaurus term that stands in for an entry during training
+]
+_CONCEPT = ["terms", "uses", "history_wordings", "family_uses", "code_length", "code_ending", "concept_side"]
+_RETRIEVAL = ["cosine", "second_cosine", "votes", "embedding"]
+# The entry against the words of all the concept's terms together.
+_PROFILE = [
+    "centroid",
+    "covered_exactly",
+    "covered",
+    "covered_weighted",  # where words that can be dropped weigh less
+    "worst_uncovered",
+    "least_droppable",
+    "head_covered",
+    "likelihood",
+    "specificity",  # how strongly its most telling word points at this concept
+    "evidence",  # the same, summed over its words
+    "core_covered",  # how far the entry has the words that most of the concept's terms have
+    "worst_core_missing",
+    "lost_to_rivals",  # the mass that this concept lacks and some other candidate has
+    "family_covered",
+    "family_votes",
+]
+# The entry against the concept's term that aligns best.
+_TERM = [
+    "alignment",
+    "second_alignment",
+    "entry_aligned",
+    "term_aligned",
+    "entry_left",  # IDF mass without a partner
+    "term_left",
+    "entry_words_left",
+    "term_words_left",
+    "entry_drop",  # the log chance that dropping those words keeps the concept
+    "term_drop",
+    "entry_optional",
+    "term_optional",
+    "weakest_link",
+    "swap_changes_concept",
+    "entry_head",
+    "term_head",
+    "first_aligned",  # where in the entry the term's words begin
+    "in_order",
+    "best_contained",  # the largest share of the entry that some term matches with no word of its own left
+    "term_words",
+    "term_uses",
+    "term_in_thesaurus",
+    "letters_ratio",
+    "letters_apart",
+    "maxent",
+    "initials",
+]
+# Terms with exactly the entry's words, and with exactly its wording.
+_KNOWN = ["bag_uses", "bag_share", "bag_rivals", "wording_uses", "wording_share", "wording_in_thesaurus"]
+# Differences that stop an entry from being coded, however high its score.
+_GUARDS = ["number_differs", "number_missing", "side_differs", "opposite", "negation_differs", "lookalike"]
+
+# Each of these also enters as its lead over the best of the other candidates.
+COMPARED = [
+    "cosine", "embedding", "centroid", "covered", "covered_weighted", "likelihood", "evidence", "core_covered",
+    "alignment", "term_aligned", "best_contained", "letters_ratio", "maxent", "uses",
+]  # fmt: skip
+
+COLUMNS = [*_ENTRY, *_CONCEPT, *_RETRIEVAL, *_PROFILE, *_TERM, *_KNOWN, *_GUARDS, *(f"{c}_lead" for c in COMPARED)]
+FEATURES = np.dtype([(name, np.float32) for name in COLUMNS])
+
+
+def as_matrix(features: np.ndarray) -> np.ndarray:
+    return features.view(np.float32).reshape(len(features), len(features.dtype))

@@ -1,0 +1,67 @@
+"""Decides whether an entry's best candidate may be coded and, if not, why."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from schemas.results import Reason
+
+# A model stores a reason as its place here, so new ones go at the end.
+REASONS: list[Reason | None] = [
+    None,
+    "no_match",
+    "low_confidence",
+    "tie",
+    "ambiguous_wording",
+    "ambiguous_short_form",
+    "different_number",
+    "different_side",
+    "opposite_meaning",
+    "similar_word",
+    "always_review",
+    "not_a_valid_code",
+    "unconfirmed_link",
+]
+_DOMINANT = 0.75  # the share of a wording's uses from which one code dominates
+_TIE = 0.5  # the runner-up's probability as a share of the winner's
+
+
+class Case(NamedTuple):
+    """By entry: what is known when the decision is taken."""
+
+    winner: np.ndarray  # its features
+    confidence: np.ndarray
+    shares: np.ndarray
+    absent: np.ndarray
+    ambiguous: np.ndarray  # the entry has a short form with several meanings
+    cut_short: np.ndarray  # it has more words than were matched
+    proposed: np.ndarray  # the winner's term comes from an unconfirmed link
+    selectable: np.ndarray
+    always_review: np.ndarray
+
+
+def decide(case: Case, threshold: float) -> np.ndarray:
+    """Each entry's place in REASONS. The first rule that applies gives the reason."""
+    winner, unsure = case.winner, case.confidence < threshold
+    known = winner["wording_uses"] > 0
+    # Words in another order, or a repaired typo, are as inconsistent as the wording that they stand for.
+    share = np.where(known, winner["wording_share"], winner["bag_share"])
+    new = winner["bag_uses"] == 0
+    rules: dict[Reason, np.ndarray] = {
+        "unconfirmed_link": case.proposed,
+        "ambiguous_short_form": case.ambiguous & (unsure | (~known & (winner["entry_words"] == 1))),
+        "ambiguous_wording": ~new & (share < _DOMINANT),
+        "no_match": unsure & (winner["alignment"] < 0.3),
+        "different_side": new & (winner["side_differs"] > 0),
+        "different_number": new & (winner["number_differs"] > 0),
+        "opposite_meaning": new & (winner["opposite"] > 0),
+        "similar_word": new & (winner["lookalike"] > 0),
+        "tie": unsure & (case.shares[:, 1] > np.maximum(_TIE * case.shares[:, 0], case.absent)),
+        "low_confidence": (unsure & (case.absent < 0.7)) | case.cut_short,
+        "not_a_valid_code": ~case.selectable & ~unsure,
+        "always_review": case.always_review & ~unsure,
+    }
+    reasons = np.where(unsure, REASONS.index("no_match"), 0).astype(np.int8)
+    for reason, applies in reversed(rules.items()):
+        reasons[applies] = REASONS.index(reason)
+    return reasons

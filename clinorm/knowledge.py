@@ -1,0 +1,58 @@
+"""Everything that is counted from a thesaurus and history, and the way from entries to their candidates' features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from clinorm.candidates import bag_hashes, gather
+from clinorm.embedding import Embedding
+from clinorm.features import MOST_WORDS, Entries, add_leads, describe, shapes_of
+from clinorm.index import Index, Texts
+from clinorm.kernel import Rows, symbol_rows
+from clinorm.tables import Profiles, Terms, Words
+from clinorm.vocabulary import Reading, Vocabulary
+
+
+class Described(NamedTuple):
+    """Entry i has the candidates from `starts[i]` to `starts[i + 1]`."""
+
+    starts: np.ndarray
+    concepts: np.ndarray
+    terms: np.ndarray
+    features: np.ndarray
+
+
+@dataclass
+class Knowledge:
+    """Training builds one for each fold, without the entries that it will describe, and one from everything."""
+
+    vocabulary: Vocabulary
+    words: Words
+    terms: Terms
+    profiles: Profiles
+    index: Index
+    embedding: Embedding
+
+    def describe(self, wordings: Sequence[str], readings: Sequence[Reading]) -> Described:
+        entries = self._entries(wordings, readings)
+        vectors = self.index.vectorize(entries.words)
+        points = self.embedding.project(vectors)
+        candidates = gather(
+            bag_hashes(Rows(entries.words.starts, entries.words.numbers)),
+            self.index.search(vectors, self.words.related),
+            self.embedding.nearest(points),
+            self.terms,
+        )
+        features, terms = describe(entries, candidates, self.words, self.terms, self.profiles)
+        features["embedding"] = self.embedding.cosines(points, candidates.starts, candidates.concepts)
+        add_leads(features, candidates.starts)
+        return Described(candidates.starts, candidates.concepts, terms, features)
+
+    def _entries(self, wordings: Sequence[str], readings: Sequence[Reading]) -> Entries:
+        kept = [reading.words[:MOST_WORDS] for reading in readings]
+        words, marks = Texts.of(kept, self.vocabulary.numbers), self.vocabulary.lexicon.marks
+        shapes = shapes_of(words.spellings, [marks(word) for text in kept for word in text])
+        repairs = np.array([reading.repairs for reading in readings], np.int32)
+        return Entries(words, shapes, symbol_rows(wordings), repairs)

@@ -1,0 +1,24 @@
+"""What a model file holds besides its manifest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from clinorm.scorer import Scorer
+
+
+class SynonymClass(TypedDict):
+    words: list[str]  # each as it is most often spelled
+    edges: list[tuple[int, int, int, int]]  # two places in `words`; the concepts that their swap kept, and changed
+    forced: list[tuple[int, int]]
+
+
+@dataclass
+class Model:
+    scorer: Scorer
+    texts: list[str]  # by term: as it was written
+    wordings: list[str]  # every known wording, folded
+    wording_of: np.ndarray  # by term
+    answers: np.ndarray  # by wording: worked out in training, so that a known wording costs one look-up
+    classes: list[SynonymClass]

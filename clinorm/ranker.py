@@ -1,0 +1,64 @@
+"""Ranks each entry's candidates, then judges how likely the winner is to be right."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from clinorm.candidates import CANDIDATES
+from clinorm.columns import COLUMNS, as_matrix
+from clinorm.trees import Trees
+
+SHOWN = 5  # candidates in a result
+_OF_RUNNER_UP = [COLUMNS.index(name) for name in ("alignment", "embedding", "covered", "uses", "family_votes")]
+
+
+class Ranking(NamedTuple):
+    """By entry. An entry without candidates is left out."""
+
+    entries: np.ndarray
+    rows: np.ndarray  # its best candidates' rows in the features, then -1
+    shares: np.ndarray  # their probabilities according to the ranker alone
+    absent: np.ndarray  # the ranker's probability that no candidate is right
+
+    @classmethod
+    def of(cls, scores: np.ndarray, starts: np.ndarray) -> "Ranking":
+        """A softmax over an entry's candidates and "none of them", whose score is zero."""
+        entries = np.flatnonzero(np.diff(starts))
+        rows = starts[entries, None] + np.arange(CANDIDATES)
+        rows[rows >= starts[entries + 1, None]] = -1
+        odds = np.where(rows >= 0, np.exp(scores[rows].astype(np.float64)), 0)
+        total = 1 + odds.sum(1)
+        best = np.arange(len(entries))[:, None], np.argsort(-odds, axis=1, kind="stable")[:, :SHOWN]
+        return cls(entries, rows[best], odds[best] / total[:, None], 1 / total)
+
+    def log_odds(self) -> np.ndarray:
+        return np.log(self.shares[:, 0] / np.maximum(1 - self.shares[:, 0], 1e-9))
+
+    def against_rivals(self, features: np.ndarray) -> np.ndarray:
+        """What the judge sees: the winner's features, how the rest fared, and some of the runner-up's."""
+        table = as_matrix(features)
+        runner_up = table[self.rows[:, 1, None], _OF_RUNNER_UP] * (self.rows[:, 1, None] >= 0)
+        columns = [table[self.rows[:, 0]], runner_up, self.shares[:, :3], self.absent[:, None]]
+        return np.concatenate(columns, axis=1, dtype=np.float32)
+
+
+@dataclass
+class Ranker:
+    trees: Trees
+    judge: Trees  # corrects the winner's log odds
+    calibration: list[list[float]]  # slope and intercept on those log odds, for a new wording and a known one
+    calibrated_on_history: bool
+
+    def rank(self, features: np.ndarray, starts: np.ndarray) -> Ranking:
+        features["typed_by_a_person"] = self.calibrated_on_history
+        return Ranking.of(self.trees.score(as_matrix(features)), starts)
+
+    def confidence(self, ranking: Ranking, features: np.ndarray) -> np.ndarray:
+        log_odds = ranking.log_odds() + self.judge.score(ranking.against_rivals(features))
+        return calibrated(log_odds, features["wording_uses"][ranking.rows[:, 0]] > 0, self.calibration)
+
+
+def calibrated(log_odds: np.ndarray, known: np.ndarray, calibration: list[list[float]]) -> np.ndarray:
+    slope, intercept = np.array(calibration)[known.astype(int)].T
+    return 1 / (1 + np.exp(-(slope * log_odds + intercept)))

@@ -1,0 +1,76 @@
+"""Takes folded wordings through retrieval, ranking and the decision, a batch at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from clinorm.concepts import Concepts
+from clinorm.decide import REASONS, Case, decide
+from clinorm.features import MOST_WORDS
+from clinorm.knowledge import Knowledge
+from clinorm.ranker import SHOWN, Ranker
+
+_BATCH = 512  # wordings whose features are held at once
+_SCALE = 10_000  # scores have four decimals
+
+ANSWER = np.dtype(
+    [
+        ("terms", np.int32, SHOWN),  # through which each candidate matched, best first; then -1
+        ("scores", np.int16, SHOWN),  # the first is the confidence
+        ("reason", np.int8),
+        ("unexplained", np.bool_),
+    ]
+)
+
+
+@dataclass
+class Scorer:
+    knowledge: Knowledge
+    ranker: Ranker
+    concepts: Concepts
+    threshold: float
+
+    def answer(self, wordings: Sequence[str]) -> np.ndarray:
+        """An ANSWER for each wording."""
+        answers = np.zeros(len(wordings), ANSWER)
+        answers["terms"], answers["reason"], answers["unexplained"] = -1, REASONS.index("no_match"), True
+        for start in range(0, len(wordings), _BATCH):
+            self._fill(wordings[start : start + _BATCH], answers[start : start + _BATCH])
+        return answers
+
+    def _fill(self, wordings: Sequence[str], answers: np.ndarray) -> None:
+        readings = self.knowledge.vocabulary.read(wordings)
+        starts, concepts, terms, features = self.knowledge.describe(wordings, readings)
+        ranking = self.ranker.rank(features, starts)
+        entries, rows, shares, absent = ranking
+        confidence, winners = self.ranker.confidence(ranking, features), rows[:, 0]
+        words = [readings[entry].words for entry in entries.tolist()]
+        case = Case(
+            winner=features[winners],
+            confidence=confidence,
+            shares=shares,
+            absent=absent,
+            ambiguous=np.array([not self._ambiguous.isdisjoint(found) for found in words], bool),
+            cut_short=np.array([len(found) > MOST_WORDS for found in words], bool),
+            proposed=self.knowledge.terms.records["proposed"][terms[winners]],
+            selectable=self.concepts.is_selectable[concepts[winners]],
+            always_review=self.concepts.is_always_reviewed[concepts[winners]],
+        )
+        # The rivals share what the winner leaves, in the ranker's proportions.
+        scores = shares * ((1 - confidence) / np.maximum(1 - shares[:, 0], 1e-9))[:, None]
+        scores[:, 0] = confidence
+        answers["scores"][entries] = np.minimum(scores, confidence[:, None]) * _SCALE
+        answers["terms"][entries] = np.where(rows >= 0, terms[rows], -1)
+        answers["reason"][entries] = decide(case, self.threshold)
+        answers["unexplained"][entries] = case.winner["covered"] < 0.999
+
+    @cached_property
+    def _ambiguous(self) -> frozenset[str]:
+        short_forms = self.knowledge.vocabulary.lexicon.short_forms
+        return frozenset(token for token, meanings in short_forms.items() if len(meanings) > 1)
+
+
+def scores_of(answers: np.ndarray) -> np.ndarray:
+    return answers["scores"] / _SCALE

@@ -1,0 +1,97 @@
+"""The flags that say what a model is trained from, and the reading of those files."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from clinorm.cues import read_cues
+from clinorm.errors import ClinormError, InvalidFile
+from clinorm.readers import Column, ReadOptions, checksum, read_history, read_table, read_thesaurus
+from clinorm.readers.options import DEFAULTS
+from clinorm.thesaurus import HistoryRow, Thesaurus
+from trainer.options import TrainingOptions
+
+_PAIR_COLUMNS = [
+    Column("word", aliases=("palabra",)),
+    Column("other", aliases=("otra",)),
+    Column("rule", aliases=("regla",)),
+]
+
+
+def _files(name: str, text: str) -> Any:
+    return typer.Option(name, metavar="FILE", help=f"{text} Repeatable.", show_default=False)
+
+
+@dataclass(frozen=True)
+class TrainingInputs:
+    thesaurus: Annotated[list[Path], _files("--thesaurus", "Concepts and their terms: a table or a standard release.")]
+    language: Annotated[str, typer.Option(help="The entries' language: es, en, fr or another two-letter code.")]
+    history: Annotated[list[Path] | None, _files("--history", "Entries coded before: a table of text, code.")] = None
+    threshold: Annotated[float, typer.Option(min=0.5, max=1, help="The least confidence that is coded.")] = 0.9
+    always_review: Annotated[
+        list[Path] | None, _files("--always-review", "A table of codes that always need a person; B20* is a prefix.")
+    ] = None
+    word_pairs: Annotated[
+        list[Path] | None, _files("--word-pairs", "A table of word, other, rule (force or veto).")
+    ] = None
+    cues: Annotated[list[Path] | None, _files("--cues", "More context cues, or those of another language.")] = None
+    seed: Annotated[int, typer.Option(min=0, help="Seeds every random choice.")] = 0
+    reading: ReadOptions = DEFAULTS
+
+    def read(self) -> tuple[Thesaurus, list[HistoryRow], TrainingOptions]:
+        language = self.language.lower().replace("_", "-")
+        if not re.fullmatch(r"[a-z]{2}(-[a-z0-9]+)*|(?!spa|esp|eng|fra|fre)[a-z]{3}", language):
+            raise ClinormError(f"--language takes a code such as es, en or fr, not {self.language!r}")
+        thesaurus = read_thesaurus(self.thesaurus, language, self.reading)
+        history = read_history(self.history or [], self.reading, thesaurus)
+        pairs = self._word_pairs()
+        options = TrainingOptions(
+            language,
+            self.threshold,
+            self.seed,
+            cues=read_cues(language, self.cues or []),
+            always_review=self._always_review(thesaurus),
+            forced=pairs["force"],
+            vetoed=pairs["veto"],
+            inputs=self._checksums(),
+        )
+        return thesaurus, history, options
+
+    def _checksums(self) -> dict[str, str]:
+        given = [*vars(self).values(), self.reading.maps]
+        paths = [path for value in given for path in (value if isinstance(value, list) else [value])]
+        found: dict[str, str] = {}
+        for path in paths:
+            if isinstance(path, Path):
+                found[path.name if path.name not in found else f"{path.name} ({len(found) + 1})"] = checksum(path)
+        return found
+
+    def _always_review(self, thesaurus: Thesaurus) -> list[str]:
+        """A listed code that matches nothing is refused: a slip in this list would code what must not be."""
+        spelled = {code.upper().replace(".", ""): code for code in thesaurus}
+        codes: set[str] = set()
+        for path in self.always_review or []:
+            for row in read_table(path, [Column("code", aliases=("código",))], ReadOptions(self.reading.encoding)):
+                listed = row.values[0].strip()
+                key = listed.upper().replace(".", "")
+                if key.endswith("*"):
+                    found = [code for other, code in spelled.items() if other.startswith(key[:-1])]
+                else:
+                    found = [listed] if listed in thesaurus else [spelled[key]] if key in spelled else []
+                if listed and not found:
+                    raise InvalidFile(f"{path}, row {row.number}: the thesaurus has no code {listed!r}")
+                codes.update(found)
+        return sorted(codes)
+
+    def _word_pairs(self) -> dict[str, list[tuple[str, str]]]:
+        pairs: dict[str, list[tuple[str, str]]] = {"force": [], "veto": []}
+        for path in self.word_pairs or []:
+            for row in read_table(path, _PAIR_COLUMNS, ReadOptions(self.reading.encoding)):
+                word, other, rule = (value.strip() for value in row.values)
+                if rule.lower() not in pairs or not (word and other):
+                    raise InvalidFile(f"{path}, row {row.number}: a row needs two words and the rule force or veto")
+                pairs[rule.lower()].append((word, other))
+        return pairs

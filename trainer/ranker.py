@@ -1,0 +1,112 @@
+"""Fits the ranker, the judge and the calibration, each on scores that the stage before has not seen."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from clinorm.columns import COLUMNS, as_matrix
+from clinorm.kernel import cells_of
+from clinorm.ranker import Ranker, Ranking, calibrated
+from clinorm.trees import Trees
+from trainer.boosting import boost
+from trainer.examples import Examples
+from trainer.folds import Source
+
+PARTS = 3
+_RANKER = {"max_depth": 5, "eta": 0.1, "min_child_weight": 3, "lambda": 10, "colsample_bynode": 0.3, "max_delta_step": 2}
+_RANKER_ROUNDS = 100
+_JUDGE = {"max_depth": 3, "eta": 0.05, "min_child_weight": 8, "lambda": 20, "colsample_bynode": 0.3}
+_JUDGE_ROUNDS = 30
+_START = -2.0  # every candidate's score before the first tree
+_WEIGHT = np.array([1, 0.5, 0.3, 0.4, 0.15])  # by Source
+
+
+class HeldOut(NamedTuple):
+    """The cross-fitted answer to each example that has candidates."""
+
+    ranking: Ranking
+    confidence: np.ndarray
+
+
+def fit_ranker(examples: Examples, on_history: bool, seed: int, done: Callable[[], object]) -> tuple[Ranker, HeldOut]:
+    """Each part's trees score the entries that they did not see. Averaged, they are the ranker."""
+    entries, table = examples.entries, as_matrix(examples.features)
+    # The concept decides the part, so that no part learns another's wordings or concepts by heart.
+    part_of = np.array([crc32(b"%d" % min(query.concepts)) % PARTS for query in examples.queries])
+    weights = _WEIGHT[entries["source"]] * np.sqrt(entries["rows"])
+    scores, forests = np.empty(len(table), np.float32), []
+    for part in range(PARTS):
+        forests.append(_fit_listwise(examples, np.flatnonzero(part_of != part), weights, seed + part))
+        _, rows = cells_of(examples.starts, np.flatnonzero(part_of == part))
+        scores[rows] = forests[-1].score(table[rows])
+        done()
+
+    ranking = Ranking.of(scores, examples.starts)
+    source, part_of = entries["source"][ranking.entries], part_of[ranking.entries]
+    right, seen = examples.right[ranking.rows[:, 0]], ranking.against_rivals(examples.features)
+    weights = np.where(source == Source.REWORDED, 0, weights[ranking.entries])
+    log_odds, judges = ranking.log_odds(), []
+    for part in range(PARTS):
+        others = part_of != part
+        judges.append(_fit_judge(seen[others], right[others], ranking.log_odds()[others], weights[others], seed + part))
+        log_odds[~others] += judges[-1].score(seen[~others])
+
+    real = source == Source.HISTORY if on_history else source != Source.REWORDED
+    known = examples.features["wording_uses"][ranking.rows[:, 0]] > 0
+    counts = entries["rows"][ranking.entries]
+    calibration = [_platt(log_odds[kind], right[kind], counts[kind]) for kind in (real & ~known, real & known)]
+    ranker = Ranker(_average(forests), _average(judges), calibration, on_history)
+    return ranker, HeldOut(ranking, calibrated(log_odds, known, calibration))
+
+
+def _fit_listwise(examples: Examples, chosen: np.ndarray, weights: np.ndarray, seed: int) -> Trees:
+    """Maximizes the softmax probability of an entry's right candidates, or of "none" where it has none."""
+    starts, rows = cells_of(examples.starts, chosen)
+    entry_of, right = np.repeat(np.arange(len(chosen)), np.diff(starts)), examples.right[rows]
+    weight = weights[chosen][entry_of]
+
+    def objective(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        odds = np.exp(scores + _START)
+        shares = odds / (1 + np.bincount(entry_of, odds))[entry_of]
+        wanted = odds * right / (1e-30 + np.bincount(entry_of, odds * right))[entry_of]
+        return weight * (shares - wanted), weight * np.maximum(shares * (1 - shares), 1e-6)
+
+    return _shifted(boost(as_matrix(examples.features)[rows], objective, _RANKER_ROUNDS, {**_RANKER, "seed": seed}), _START)
+
+
+def _fit_judge(table: np.ndarray, right: np.ndarray, log_odds: np.ndarray, weights: np.ndarray, seed: int) -> Trees:
+    def objective(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        chance = expit(scores + log_odds)
+        return weights * (chance - right), weights * chance * (1 - chance)
+
+    return boost(table, objective, _JUDGE_ROUNDS, {**_JUDGE, "seed": seed})
+
+
+def _platt(log_odds: np.ndarray, right: np.ndarray, counts: np.ndarray) -> list[float]:
+    """A slope and an intercept, held near 1 and 0 where there are few examples."""
+
+    def loss(line: np.ndarray) -> float:
+        margins = (line[0] * log_odds + line[1]) * np.where(right, 1, -1)
+        return counts @ np.logaddexp(0, -margins) + 20 * (line[0] - 1) ** 2 + 2 * line[1] ** 2
+
+    return minimize(loss, [1.0, 0.0], method="Nelder-Mead").x.round(4).tolist()
+
+
+def _shifted(trees: Trees, shift: float) -> Trees:
+    leaves = trees.leaves.copy()
+    leaves[: trees.ends[0]] += shift
+    return trees._replace(leaves=leaves)
+
+
+def _average(forests: list[Trees]) -> Trees:
+    offsets = np.cumsum([0, *(len(trees.columns) for trees in forests[:-1])], dtype=np.int32)
+    return Trees(
+        np.concatenate([trees.columns for trees in forests]),
+        np.concatenate([trees.thresholds for trees in forests]),
+        np.concatenate([trees.leaves for trees in forests]) / np.float32(len(forests)),
+        np.concatenate([trees.ends + offset for trees, offset in zip(forests, offsets, strict=True)]),
+    )
