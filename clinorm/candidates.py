@@ -80,4 +80,6 @@ def gather(hashes: np.ndarray, hits: Hits, neighbours: np.ndarray, terms: Terms)
                 found.concepts[end] = concept
                 end += 1
         found.starts[entry + 1] = end
-    return Candidates(found.starts, found.concepts[:end], found.terms[:end], found.cosines[:end], found.votes[:end])
+    return Candidates(
+        found.starts, found.concepts[:end], found.terms[:end], found.cosines[:end], found.votes[:end]
+    )

@@ -71,7 +71,16 @@ COMPARED = [
     "alignment", "term_aligned", "best_contained", "letters_ratio", "maxent", "uses",
 ]  # fmt: skip
 
-COLUMNS = [*_ENTRY, *_CONCEPT, *_RETRIEVAL, *_PROFILE, *_TERM, *_KNOWN, *_GUARDS, *(f"{c}_lead" for c in COMPARED)]
+COLUMNS = [
+    *_ENTRY,
+    *_CONCEPT,
+    *_RETRIEVAL,
+    *_PROFILE,
+    *_TERM,
+    *_KNOWN,
+    *_GUARDS,
+    *(f"{c}_lead" for c in COMPARED),
+]
 FEATURES = np.dtype([(name, np.float32) for name in COLUMNS])
 
 

@@ -54,7 +54,10 @@ def describe(
     entries: Entries, candidates: Candidates, words: Words, terms: Terms, profiles: Profiles
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each candidate, a FEATURES record and the term that matches the entry best."""
-    features, matched = np.zeros(len(candidates.concepts), FEATURES), np.empty(len(candidates.concepts), np.int32)
+    features, matched = (
+        np.zeros(len(candidates.concepts), FEATURES),
+        np.empty(len(candidates.concepts), np.int32),
+    )
     scratch = Scratch(
         np.empty(MOST_WORDS, np.int32),
         np.empty(MOST_WORDS, SHAPE),
@@ -132,7 +135,9 @@ def _spelling_similarity(ours: Any, theirs: Any) -> float:
     shared = _bits(ours.bigrams & theirs.bigrams) + _bits(ours.more_bigrams & theirs.more_bigrams)
     if shared < 3:
         return 0.0
-    total = _bits(ours.bigrams) + _bits(ours.more_bigrams) + _bits(theirs.bigrams) + _bits(theirs.more_bigrams)
+    total = (
+        _bits(ours.bigrams) + _bits(ours.more_bigrams) + _bits(theirs.bigrams) + _bits(theirs.more_bigrams)
+    )
     similarity, shorter = (2 * shared / total - 0.4) / 0.6, min(ours.length, theirs.length)
     root = min(_same_letters(ours.start, theirs.start), shorter)
     if root >= 4 or root == shorter:
@@ -179,7 +184,9 @@ def _mark_links(count: int, words: Words, scratch: Scratch, keep: int) -> None:
         if word >= 0:
             for links in (words.related, words.distinct):
                 for link in range(links.starts[word], links.starts[word + 1]):
-                    scratch.linked[links.columns[link]] = (scratch.linked[links.columns[link]] | 1 << place) * keep
+                    scratch.linked[links.columns[link]] = (
+                        scratch.linked[links.columns[link]] | 1 << place
+                    ) * keep
 
 
 @inner_kernel
@@ -241,8 +248,16 @@ def _take_entry(entry: int, entries: Entries, words: Words, scratch: Scratch, ou
 
 @inner_kernel
 def _concept_features(record: Any, sides: int, out: Any) -> None:
-    out.terms, out.uses, out.history_wordings = record.bags, np.log1p(np.float32(record.uses)), record.history_wordings
-    out.family_uses, out.code_length, out.code_ending = record.family_uses, record.code_length, record.code_ending
+    out.terms, out.uses, out.history_wordings = (
+        record.bags,
+        np.log1p(np.float32(record.uses)),
+        record.history_wordings,
+    )
+    out.family_uses, out.code_length, out.code_ending = (
+        record.family_uses,
+        record.code_length,
+        record.code_ending,
+    )
     out.concept_side = record.marks & sides
 
 
@@ -327,7 +342,12 @@ def _best_aligned(
         out.best_contained = max(out.best_contained, entry_share * term_share**4)
         out.second_alignment = max(out.second_alignment, min(alignment, out.alignment))
         if best < 0 or alignment > out.alignment + 1e-6:
-            best, out.alignment, out.entry_aligned, out.term_aligned = term, alignment, entry_share, term_share
+            best, out.alignment, out.entry_aligned, out.term_aligned = (
+                term,
+                alignment,
+                entry_share,
+                term_share,
+            )
     return best
 
 
@@ -377,7 +397,9 @@ def _initials(term_words: np.ndarray, count: int, words: Words, scratch: Scratch
             for word in term_words:
                 if scratch.closest[scratch.slot_of[word]] < _MATCHED:
                     left += 1
-                    spelled += shape.start >> np.uint64(6 * spelled) & np.uint64(63) == words.shapes[word].start & np.uint64(63)
+                    spelled += shape.start >> np.uint64(6 * spelled) & np.uint64(63) == words.shapes[
+                        word
+                    ].start & np.uint64(63)
             if spelled >= 2:
                 best = max(best, 2 * spelled / (shape.length + left))
     return best
@@ -385,7 +407,14 @@ def _initials(term_words: np.ndarray, count: int, words: Words, scratch: Scratch
 
 @inner_kernel
 def _guard_features(
-    term_words: np.ndarray, count: int, marks: int, record: Any, cover: np.ndarray, words: Words, scratch: Scratch, out: Any
+    term_words: np.ndarray,
+    count: int,
+    marks: int,
+    record: Any,
+    cover: np.ndarray,
+    words: Words,
+    scratch: Scratch,
+    out: Any,
 ) -> None:
     """An entry's word counts against a concept only if none of the concept's terms has it."""
     term_marks, term_number = 0, False
@@ -400,10 +429,15 @@ def _guard_features(
     entry_number = False
     for place in range(count):
         entry_number |= scratch.shapes[place].is_number > 0 and cover[place] < 0.9
-    out.number_differs, out.number_missing = entry_number and term_number, np.int32(entry_number) - np.int32(term_number)
+    out.number_differs, out.number_missing = (
+        entry_number and term_number,
+        np.int32(entry_number) - np.int32(term_number),
+    )
     negation, sides = words.contrasts[0], words.contrasts[1]
     new_marks = marks & ~record.marks
-    out.side_differs = _opposed(new_marks, record.marks, words.contrasts[1:2]) or record.thesaurus_marks & sides & ~marks > 0
+    out.side_differs = (
+        _opposed(new_marks, record.marks, words.contrasts[1:2]) or record.thesaurus_marks & sides & ~marks > 0
+    )
     out.opposite = _opposed(new_marks, term_marks | record.thesaurus_marks, words.contrasts[2:])
     out.negation_differs = (marks & negation) - (term_marks & negation)
 
@@ -425,7 +459,9 @@ def _look_alike(ours: Any, theirs: Any) -> bool:
     if shorter < 3 or end == 0:
         return False
     start = min(_same_letters(ours.start, theirs.start), shorter - end)
-    return start + end >= longer - 1 or (end >= 5 and start == 0 and end >= min(shorter, 10) and longer - shorter <= 3)
+    return start + end >= longer - 1 or (
+        end >= 5 and start == 0 and end >= min(shorter, 10) and longer - shorter <= 3
+    )
 
 
 @inner_kernel
@@ -453,7 +489,11 @@ def _string_metrics(ours: int, theirs: int, apart: int, metrics: np.ndarray) -> 
     """S1 of Castaño et al. but for its last value, the words' Jaccard index. Lengths are in units of 50 letters."""
     shorter, longer = min(ours, theirs), max(ours, theirs)
     metrics[0], metrics[1], metrics[2], metrics[3] = ours / 50, theirs / 50, shorter / 50, longer / 50
-    metrics[4], metrics[5], metrics[6] = shorter / longer, (longer - shorter) / 50, 1 - apart / (ours + theirs)
+    metrics[4], metrics[5], metrics[6] = (
+        shorter / longer,
+        (longer - shorter) / 50,
+        1 - apart / (ours + theirs),
+    )
 
 
 @kernel
@@ -470,7 +510,9 @@ def string_metrics(first: Rows, second: Rows, jaccard: np.ndarray) -> np.ndarray
 
 
 @inner_kernel
-def _wording_features(term: int, letters: np.ndarray, terms: Terms, weights: np.ndarray, scratch: Scratch, out: Any) -> int:
+def _wording_features(
+    term: int, letters: np.ndarray, terms: Terms, weights: np.ndarray, scratch: Scratch, out: Any
+) -> int:
     """Compares letters with each wording that has the term's words, and returns the closest."""
     closest, least, length = term, 1 << 30, 0
     for variant in range(term, term + terms.records[term].variants):
@@ -495,7 +537,9 @@ def _wording_features(term: int, letters: np.ndarray, terms: Terms, weights: np.
 
 
 @inner_kernel
-def _rival_features(features: np.ndarray, concepts: np.ndarray, count: int, profiles: Profiles, scratch: Scratch) -> None:
+def _rival_features(
+    features: np.ndarray, concepts: np.ndarray, count: int, profiles: Profiles, scratch: Scratch
+) -> None:
     anywhere, in_family = scratch.best[0], scratch.best[1]
     bag_uses = wording_uses = 1e-9
     anywhere[:count] = 0
@@ -517,7 +561,9 @@ def _rival_features(features: np.ndarray, concepts: np.ndarray, count: int, prof
         for place in range(count):
             usage = scratch.usage[place]
             out.family_covered += usage.idf * in_family[place] / out.entry_mass
-            out.lost_to_rivals += usage.idf * (1 - usage.optional) * (anywhere[place] - scratch.cover[row, place])
+            out.lost_to_rivals += (
+                usage.idf * (1 - usage.optional) * (anywhere[place] - scratch.cover[row, place])
+            )
 
 
 @inner_kernel

@@ -37,10 +37,14 @@ def _flags(kind: Any) -> list[Parameter]:
             flags += _flags(field.type)
         else:
             default = Parameter.empty if field.default is MISSING else field.default
-            flags.append(Parameter(field.name, Parameter.KEYWORD_ONLY, default=default, annotation=field.type))
+            flags.append(
+                Parameter(field.name, Parameter.KEYWORD_ONLY, default=default, annotation=field.type)
+            )
     return flags
 
 
 def _gather(kind: Any, values: dict[str, Any]) -> Any:
     nested = {field.name: _gather(field.type, values) for field in fields(kind) if is_dataclass(field.type)}
-    return kind(**nested, **{field.name: values.pop(field.name) for field in fields(kind) if field.name in values})
+    return kind(
+        **nested, **{field.name: values.pop(field.name) for field in fields(kind) if field.name in values}
+    )

@@ -87,7 +87,9 @@ class Index:
     def vectorize(self, texts: Texts) -> Sparse:
         return _vectors(texts, self.idf)
 
-    def search(self, queries: Sparse, related: Sparse, limit: int = SHORTLIST, postings: int = POSTINGS) -> Hits:
+    def search(
+        self, queries: Sparse, related: Sparse, limit: int = SHORTLIST, postings: int = POSTINGS
+    ) -> Hits:
         """`related` gives, by word, the words that count as it, and how much."""
         return _search(queries, related, self.postings, self.vectors, limit, postings)
 
@@ -97,7 +99,9 @@ def nearest(queries: list[str], documents: list[str], limit: int, postings: int 
     held = [list(dict.fromkeys(fold(document).split())) for document in documents]
     numbers = {word: number for number, word in enumerate(sorted(set(chain.from_iterable(held))))}
     index = Index.build(Texts.of(held, numbers), len(numbers), np.arange(len(held)), np.ones(len(held), bool))
-    asked = index.vectorize(Texts.of([list(dict.fromkeys(fold(query).split())) for query in queries], numbers))
+    asked = index.vectorize(
+        Texts.of([list(dict.fromkeys(fold(query).split())) for query in queries], numbers)
+    )
     unrelated = Sparse.of(np.empty(0, int), np.empty(0), np.empty(0), len(numbers))
     hits = index.search(asked, unrelated, 3 * limit, postings)
     return Hits(hits.documents[:, :limit], hits.cosines[:, :limit])
@@ -148,7 +152,9 @@ def _group_frequencies(vectors: Sparse, groups: np.ndarray, width: int) -> np.nd
 
 
 @kernel
-def _search(queries: Sparse, related: Sparse, postings: Sparse, vectors: Sparse, limit: int, budget: int) -> Hits:
+def _search(
+    queries: Sparse, related: Sparse, postings: Sparse, vectors: Sparse, limit: int, budget: int
+) -> Hits:
     count = len(queries.starts) - 1
     found, cosines = np.full((count, limit), -1, np.int32), np.zeros((count, limit), np.float32)
     query = np.zeros(len(postings.starts) - 1, np.float32)
@@ -187,7 +193,12 @@ def _spread(queries: Sparse, number: int, related: Sparse, query: np.ndarray, co
 
 @kernel
 def _accumulate(
-    query: np.ndarray, columns: np.ndarray, postings: Sparse, budget: int, partial: np.ndarray, touched: np.ndarray
+    query: np.ndarray,
+    columns: np.ndarray,
+    postings: Sparse,
+    budget: int,
+    partial: np.ndarray,
+    touched: np.ndarray,
 ) -> int:
     """Shares the budget among the columns by weight for length, and reads each list's heaviest postings."""
     starts, documents, weights = postings
@@ -237,7 +248,9 @@ def _keep_best(partial: np.ndarray, touched: np.ndarray, sums: np.ndarray, limit
 
 
 @kernel
-def _rescore(query: np.ndarray, vectors: Sparse, documents: np.ndarray, found: np.ndarray, cosines: np.ndarray) -> None:
+def _rescore(
+    query: np.ndarray, vectors: Sparse, documents: np.ndarray, found: np.ndarray, cosines: np.ndarray
+) -> None:
     starts, columns, weights = vectors
     for filled, document in enumerate(documents):
         cosine = np.float32(0)

@@ -125,7 +125,9 @@ class Lexicon:
 
     @cached_property
     def _prefix(self) -> re.Pattern[str]:
-        return re.compile("(?:" + "|".join(w[:-1] for w in self._marks if w.endswith("*")) + r")(?!d[ae]r|cond|chond)")
+        return re.compile(
+            "(?:" + "|".join(w[:-1] for w in self._marks if w.endswith("*")) + r")(?!d[ae]r|cond|chond)"
+        )
 
 
 def is_number(word: str) -> bool:

@@ -59,7 +59,12 @@ class Matcher:
         return [
             Match(
                 [
-                    {"code": codes[concept], "display": displays[concept], "score": score, "matched": written[term]}
+                    {
+                        "code": codes[concept],
+                        "display": displays[concept],
+                        "score": score,
+                        "matched": written[term],
+                    }
                     for term, concept, score in zip(terms, concepts, scores)  # noqa: B905 - a keyword is slow here
                     if term >= 0
                 ],
@@ -100,7 +105,9 @@ class Matcher:
     def search(self, text: str, limit: int) -> list[Candidate]:
         """The concepts whose terms are nearest the text, each scored by that cosine."""
         vocabulary, index = self._knowledge.vocabulary, self._knowledge.index
-        query = index.vectorize(Texts.of([vocabulary.read([self.wording(text)])[0].words], vocabulary.numbers))
+        query = index.vectorize(
+            Texts.of([vocabulary.read([self.wording(text)])[0].words], vocabulary.numbers)
+        )
         hits = index.search(query, self._knowledge.words.related, 20 * limit, _SEARCH_POSTINGS)
         found: dict[int, Candidate] = {}
         for term, cosine in zip(hits.documents[0].tolist(), hits.cosines[0].tolist(), strict=True):

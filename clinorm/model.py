@@ -10,7 +10,9 @@ from clinorm.scorer import Scorer
 
 class SynonymClass(TypedDict):
     words: list[str]  # each as it is most often spelled
-    edges: list[tuple[int, int, int, int]]  # two places in `words`; the concepts that their swap kept, and changed
+    edges: list[
+        tuple[int, int, int, int]
+    ]  # two places in `words`; the concepts that their swap kept, and changed
     forced: list[tuple[int, int]]
 
 

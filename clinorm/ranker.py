@@ -10,7 +10,9 @@ from clinorm.columns import COLUMNS, as_matrix
 from clinorm.trees import Trees
 
 SHOWN = 5  # candidates in a result
-_OF_RUNNER_UP = [COLUMNS.index(name) for name in ("alignment", "embedding", "covered", "uses", "family_votes")]
+_OF_RUNNER_UP = [
+    COLUMNS.index(name) for name in ("alignment", "embedding", "covered", "uses", "family_votes")
+]
 
 
 class Ranking(NamedTuple):

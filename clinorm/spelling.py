@@ -86,7 +86,9 @@ class Speller:
 
     def _shared_end(self, token: str) -> int:
         place = bisect_left(self._reversed, token[::-1])
-        return max(Prefix.similarity(token[::-1], other) for other in self._reversed[max(place - 1, 0) : place + 1])
+        return max(
+            Prefix.similarity(token[::-1], other) for other in self._reversed[max(place - 1, 0) : place + 1]
+        )
 
     @cached_property
     def _reversed(self) -> list[str]:
@@ -102,7 +104,9 @@ class Speller:
         meant = self.tokens[first + counts.index(max(counts))]
         # Inflections and derivations of the word count for it: they differ in the last letters only.
         root = lexicon.stem(meant)[: max(len(token) + 1, len(meant) - 3)]
-        agreeing = sum(n for n, other in zip(counts, self.tokens[first:last], strict=True) if other.startswith(root))
+        agreeing = sum(
+            n for n, other in zip(counts, self.tokens[first:last], strict=True) if other.startswith(root)
+        )
         return meant if agreeing >= 0.75 * sum(counts) and not lexicon.marks(token) else None
 
     def _run_together(self, token: str, lexicon: Lexicon) -> str | None:

@@ -27,7 +27,9 @@ class Trees(NamedTuple):
 
 
 @kernel
-def _score(features: np.ndarray, columns: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def _score(
+    features: np.ndarray, columns: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray, ends: np.ndarray
+) -> np.ndarray:
     scores = np.zeros(len(features), np.float32)
     stack = np.zeros((16, _BLOCK), np.float32)
     block, sums = np.zeros((features.shape[1], _BLOCK), np.float32), np.empty(_BLOCK, np.float32)
@@ -41,7 +43,12 @@ def _score(features: np.ndarray, columns: np.ndarray, thresholds: np.ndarray, le
         for end in ends:
             top = -1
             for split in range(start, end):
-                column, threshold, left, right = columns[split], thresholds[split], leaves[split, 0], leaves[split, 1]
+                column, threshold, left, right = (
+                    columns[split],
+                    thresholds[split],
+                    leaves[split, 0],
+                    leaves[split, 1],
+                )
                 if np.isnan(left) and np.isnan(right):
                     top -= 1
                     for row in range(_BLOCK):

@@ -31,7 +31,12 @@ class Vocabulary:
         spelled_out = " ".join(chain.from_iterable(lexicon.short_forms.values())).split()
         tokens = sorted({*counts, *lexicon.stops, *lexicon.short_forms, *spelled_out})
         forms = {token: list(lexicon.words(token)) for token in tokens}
-        words = {*chain.from_iterable(forms.values()), *"15", *lexicon.stops, *(t for t in tokens if len(t) == 1)}
+        words = {
+            *chain.from_iterable(forms.values()),
+            *"15",
+            *lexicon.stops,
+            *(t for t in tokens if len(t) == 1),
+        }
         return cls(lexicon, sorted(words), forms, Speller.of({token: counts[token] for token in tokens}))
 
     @cached_property
@@ -78,7 +83,11 @@ class Vocabulary:
         joined = tokens[:1]
         for token in tokens[1:]:
             whole = joined[-1] + token
-            if whole in self.forms and whole.isalpha() and not (token in self.forms and joined[-1] in self.forms):
+            if (
+                whole in self.forms
+                and whole.isalpha()
+                and not (token in self.forms and joined[-1] in self.forms)
+            ):
                 joined[-1] = whole
             else:
                 joined.append(token)

@@ -40,4 +40,6 @@ def convert(booster: xgboost.Booster) -> Trees:
             splits.append((0, 0.0, value, value))
         ends.append(len(splits))
     table = np.array(splits, np.float32).reshape(-1, 4)
-    return Trees(table[:, 0].astype(np.int32), table[:, 1].copy(), table[:, 2:].copy(), np.array(ends, np.int32))
+    return Trees(
+        table[:, 0].astype(np.int32), table[:, 1].copy(), table[:, 2:].copy(), np.array(ends, np.int32)
+    )

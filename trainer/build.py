@@ -56,7 +56,9 @@ def build(terms: Sequence[Term], corpus: Corpus, options: TrainingOptions) -> Bu
     support = profiles.records["bags"] + 5 * profiles.records["uses"]
     vectors = index.vectors.take(np.flatnonzero(listed))
     embedding = train_embedding(vectors, concept_of[listed], support, len(index.idf), options.seed)
-    return Built(Knowledge(vocabulary, words, table, profiles, index, embedding), [t for t, _ in ordered], links)
+    return Built(
+        Knowledge(vocabulary, words, table, profiles, index, embedding), [t for t, _ in ordered], links
+    )
 
 
 def _group(terms: Sequence[Term], vocabulary: Vocabulary) -> list[list[_Variants]]:
@@ -67,11 +69,15 @@ def _group(terms: Sequence[Term], vocabulary: Vocabulary) -> list[list[_Variants
         words = reading.words[:MOST_WORDS]
         bag = frozenset(map(number_of, words))
         found[term.concept].setdefault(bag, _Variants(bag, [])).terms.append((term, words))
-    return [sorted(groups.values(), key=lambda v: -sum(t.uses for t, _ in v.terms)) for groups in found.values()]
+    return [
+        sorted(groups.values(), key=lambda v: -sum(t.uses for t, _ in v.terms)) for groups in found.values()
+    ]
 
 
 def _term_table(concepts: list[list[_Variants]], terms: list[Term], words: Rows) -> Terms:
-    records = np.array([(term.concept, term.uses, term.in_thesaurus, term.proposed, 0) for term in terms], TERM)
+    records = np.array(
+        [(term.concept, term.uses, term.in_thesaurus, term.proposed, 0) for term in terms], TERM
+    )
     sizes = np.array([len(variants.terms) for groups in concepts for variants in groups])
     listed = sizes.cumsum() - sizes
     records["variants"][listed] = sizes
@@ -93,10 +99,15 @@ def _profiles(terms: Terms, corpus: Corpus, vocabulary: Vocabulary, index: Index
     records["family"] = corpus.families
     records["family_uses"] = np.bincount(corpus.families, records["uses"])[corpus.families]
     records["code_length"] = [len(code) for code in corpus.codes]
-    records["code_ending"] = [int(code[-1]) if "." in code and code[-1].isdecimal() else -1 for code in corpus.codes]
+    records["code_ending"] = [
+        int(code[-1]) if "." in code and code[-1].isdecimal() else -1 for code in corpus.codes
+    ]
 
     bags, width = terms.words.take(listed), len(vocabulary.words)
-    cells, counts = np.unique(np.repeat(concept_of[listed].astype(np.int64), np.diff(bags.starts)) * width + bags.values, return_counts=True)
+    cells, counts = np.unique(
+        np.repeat(concept_of[listed].astype(np.int64), np.diff(bags.starts)) * width + bags.values,
+        return_counts=True,
+    )
     concepts, held = np.divmod(cells, width)
     shares = counts / records["bags"][concepts]
     records["norm"] = np.sqrt(np.bincount(concepts, (shares * index.idf[TRIGRAMS + held]) ** 2, size))

@@ -33,7 +33,9 @@ _FIGURES = {
 
 
 @with_flags("inputs", without=["id_column"])
-def train(out: Annotated[Path, typer.Option(help="The model file to write.")], inputs: TrainingInputs) -> None:
+def train(
+    out: Annotated[Path, typer.Option(help="The model file to write.")], inputs: TrainingInputs
+) -> None:
     """Build a model from a thesaurus and history, and measure it on held-out rows."""
     thesaurus, history, options = inputs.read()
     from trainer import train as training
@@ -63,7 +65,9 @@ def evaluate(
     from trainer.quality import measure
 
     normalizer = Normalizer.load(model)
-    rows = read_labelled(file, ReadOptions(encoding, sheet, text_column, code_column), normalizer.concepts.numbers)
+    rows = read_labelled(
+        file, ReadOptions(encoding, sheet, text_column, code_column), normalizer.concepts.numbers
+    )
     if not rows:
         raise InvalidFile(f"{file} has no rows to measure on")
     results = normalizer.normalize([row.text for row in rows])

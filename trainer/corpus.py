@@ -46,7 +46,9 @@ class Corpus:
             for texts, proposed in ((concept.terms, False), (concept.proposed_terms, True)):
                 for text in texts:
                     wording = wording_of(text)
-                    terms.setdefault((wording, number), Term(number, wording, text, 0, not proposed, proposed))
+                    terms.setdefault(
+                        (wording, number), Term(number, wording, text, 0, not proposed, proposed)
+                    )
         uses, remembered = [], cache(wording_of)
         for text, code in history:
             if code in numbers and (wording := remembered(text)):

@@ -21,9 +21,13 @@ _LARGEST_FRAME = 40  # a frame that takes more words than this ("… syndrome") 
 class Differences:
     """Counts are of concepts, not of pairs of terms, so that one concept with many terms proves little."""
 
-    swapped: Counter[Pair] = field(default_factory=Counter)  # the only difference between two terms of a concept
+    swapped: Counter[Pair] = field(
+        default_factory=Counter
+    )  # the only difference between two terms of a concept
     exchanged: dict[Pair, float] = field(default_factory=lambda: defaultdict(float))  # or one of a few
-    swap_changed: Counter[Pair] = field(default_factory=Counter)  # the only difference between two concepts' terms
+    swap_changed: Counter[Pair] = field(
+        default_factory=Counter
+    )  # the only difference between two concepts' terms
     drop_kept: Counter[int] = field(default_factory=Counter)
     drop_changed: Counter[int] = field(default_factory=Counter)
     pairs: int = 0  # of terms that were compared

@@ -15,7 +15,9 @@ _RATE = 0.25
 _DROPOUT = 0.3  # of a term's trigrams and words; it is also all that a concept with one term learns from
 
 
-def train_embedding(vectors: Sparse, concept_of: np.ndarray, support: np.ndarray, width: int, seed: int) -> Embedding:
+def train_embedding(
+    vectors: Sparse, concept_of: np.ndarray, support: np.ndarray, width: int, seed: int
+) -> Embedding:
     """`concept_of` gives each vector's concept, in rising order; `support` says how much each concept is used."""
     random = np.random.default_rng(seed)
     columns, rows = np.unique(vectors.columns, return_inverse=True)
@@ -31,15 +33,25 @@ def train_embedding(vectors: Sparse, concept_of: np.ndarray, support: np.ndarray
     chances = np.cumsum(np.where(count > 1, 1, 0.3))
     for _ in range(min(_EPOCHS * len(concept_of) // _BATCH + 1, _MOST_STEPS)):
         anchors = np.searchsorted(chances, random.random(min(_BATCH, len(concept_of))) * chances[-1])
-        others = first[anchors] + (anchors - first[anchors] + random.integers(1, np.maximum(count[anchors], 2))) % count[anchors]
+        others = (
+            first[anchors]
+            + (anchors - first[anchors] + random.integers(1, np.maximum(count[anchors], 2))) % count[anchors]
+        )
         batch = np.concatenate([anchors, others])
-        kept = random.random(int((terms.starts[batch + 1] - terms.starts[batch]).sum()), np.float32) >= _DROPOUT
+        kept = (
+            random.random(int((terms.starts[batch + 1] - terms.starts[batch]).sum()), np.float32) >= _DROPOUT
+        )
         gradient = _contrastive_gradient(_sums(terms, batch, kept, table), concept_of[anchors])
         _descend(terms, batch, kept, gradient, table, squares)
     steps = np.rint(table * (127 / np.quantile(np.abs(table), 0.9999))).clip(-127, 127).astype(np.int8)
-    searched = np.sort(np.argsort(-support, kind="stable")[: min(SEARCHED, np.count_nonzero(support))]).astype(np.int32)
+    searched = np.sort(
+        np.argsort(-support, kind="stable")[: min(SEARCHED, np.count_nonzero(support))]
+    ).astype(np.int32)
     partial = Embedding(row_of, steps, np.empty((0, DIMENSIONS), np.int8), searched)
-    members = csr_array((np.ones(len(concept_of), np.float32), (concept_of, np.arange(len(concept_of)))), (len(support), len(concept_of)))
+    members = csr_array(
+        (np.ones(len(concept_of), np.float32), (concept_of, np.arange(len(concept_of)))),
+        (len(support), len(concept_of)),
+    )
     centres = members @ partial.project(vectors)
     centres *= UNIT / (np.linalg.norm(centres, axis=1, keepdims=True) + 1e-9)
     return partial._replace(concepts=np.rint(centres).clip(-127, 127).astype(np.int8))
@@ -74,7 +86,14 @@ def _sums(terms: Sparse, batch: np.ndarray, kept: np.ndarray, table: np.ndarray)
 
 
 @kernel
-def _descend(terms: Sparse, batch: np.ndarray, kept: np.ndarray, gradient: np.ndarray, table: np.ndarray, squares: np.ndarray) -> None:
+def _descend(
+    terms: Sparse,
+    batch: np.ndarray,
+    kept: np.ndarray,
+    gradient: np.ndarray,
+    table: np.ndarray,
+    squares: np.ndarray,
+) -> None:
     """AdaGrad, with one rate for each row of the table."""
     seen = 0
     for place, term in enumerate(batch):

@@ -46,9 +46,15 @@ def _examples(fold: Fold, corpus: Corpus, options: TrainingOptions, typed: bool)
     starts, concepts, _, features = knowledge.describe(wordings, knowledge.vocabulary.read(wordings))
     present, known = {term.concept for term in fold.terms}, {term.wording for term in fold.terms}
     entries = np.array(
-        [(q.source, q.rows, not present.isdisjoint(q.concepts), q.wording in known) for q in fold.queries], ENTRY
+        [(q.source, q.rows, not present.isdisjoint(q.concepts), q.wording in known) for q in fold.queries],
+        ENTRY,
     )
     entry_of = np.repeat(np.arange(len(entries)), np.diff(starts))
-    features["typed_by_a_person"] = typed & np.isin(entries["source"], [Source.HISTORY, Source.GARBLED])[entry_of]
-    right = [c in fold.queries[entry].concepts for entry, c in zip(entry_of.tolist(), concepts.tolist(), strict=True)]
+    features["typed_by_a_person"] = (
+        typed & np.isin(entries["source"], [Source.HISTORY, Source.GARBLED])[entry_of]
+    )
+    right = [
+        c in fold.queries[entry].concepts
+        for entry, c in zip(entry_of.tolist(), concepts.tolist(), strict=True)
+    ]
     return Examples(fold.queries, entries, starts, concepts, features, np.array(right, bool))

@@ -89,8 +89,12 @@ def _hold_out(corpus: Corpus, rows: Counter[Use], wordings: set[str]) -> tuple[l
         # A concept's only name leaves with its last use, which gives true cases of "no such concept".
         elif term.uses > taken or (term.in_thesaurus and names[term.concept] > 1):
             kept.append(term._replace(uses=term.uses - taken))
-    queries = [Query(wording, frozenset({concept}), n, Source.HISTORY) for (wording, concept), n in rows.items()]
-    return kept, queries + [Query(w, frozenset(concepts), 1, Source.THESAURUS) for w, concepts in concepts_of.items()]
+    queries = [
+        Query(wording, frozenset({concept}), n, Source.HISTORY) for (wording, concept), n in rows.items()
+    ]
+    return kept, queries + [
+        Query(w, frozenset(concepts), 1, Source.THESAURUS) for w, concepts in concepts_of.items()
+    ]
 
 
 def _generate(terms: list[Term], held_out: list[Query], count: int, random: Random) -> list[Query]:
@@ -107,7 +111,9 @@ def _generate(terms: list[Term], held_out: list[Query], count: int, random: Rand
         if len(query.wording) >= _SHORTEST_GARBLED
     ]
     noisy += [
-        query._replace(wording=reworded(query.wording, random.choice(terms).wording, random), source=Source.REWORDED)
+        query._replace(
+            wording=reworded(query.wording, random.choice(terms).wording, random), source=Source.REWORDED
+        )
         for query in echoes[: count // 2]
     ]
     return echoes[count // 2 :] + [query for query in noisy if query.wording and query.wording not in known]

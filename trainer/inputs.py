@@ -27,17 +27,28 @@ def _files(name: str, text: str) -> Any:
 
 @dataclass(frozen=True)
 class TrainingInputs:
-    thesaurus: Annotated[list[Path], _files("--thesaurus", "Concepts and their terms: a table or a standard release.")]
-    language: Annotated[str, typer.Option(help="The entries' language: es, en, fr or another two-letter code.")]
-    history: Annotated[list[Path] | None, _files("--history", "Entries coded before: a table of text, code.")] = None
-    threshold: Annotated[float, typer.Option(min=0.5, max=1, help="The least confidence that is coded.")] = 0.9
+    thesaurus: Annotated[
+        list[Path], _files("--thesaurus", "Concepts and their terms: a table or a standard release.")
+    ]
+    language: Annotated[
+        str, typer.Option(help="The entries' language: es, en, fr or another two-letter code.")
+    ]
+    history: Annotated[
+        list[Path] | None, _files("--history", "Entries coded before: a table of text, code.")
+    ] = None
+    threshold: Annotated[float, typer.Option(min=0.5, max=1, help="The least confidence that is coded.")] = (
+        0.9
+    )
     always_review: Annotated[
-        list[Path] | None, _files("--always-review", "A table of codes that always need a person; B20* is a prefix.")
+        list[Path] | None,
+        _files("--always-review", "A table of codes that always need a person; B20* is a prefix."),
     ] = None
     word_pairs: Annotated[
         list[Path] | None, _files("--word-pairs", "A table of word, other, rule (force or veto).")
     ] = None
-    cues: Annotated[list[Path] | None, _files("--cues", "More context cues, or those of another language.")] = None
+    cues: Annotated[
+        list[Path] | None, _files("--cues", "More context cues, or those of another language.")
+    ] = None
     seed: Annotated[int, typer.Option(min=0, help="Seeds every random choice.")] = 0
     reading: ReadOptions = DEFAULTS
 
@@ -66,7 +77,9 @@ class TrainingInputs:
         found: dict[str, str] = {}
         for path in paths:
             if isinstance(path, Path):
-                found[path.name if path.name not in found else f"{path.name} ({len(found) + 1})"] = checksum(path)
+                found[path.name if path.name not in found else f"{path.name} ({len(found) + 1})"] = checksum(
+                    path
+                )
         return found
 
     def _always_review(self, thesaurus: Thesaurus) -> list[str]:
@@ -74,7 +87,9 @@ class TrainingInputs:
         spelled = {code.upper().replace(".", ""): code for code in thesaurus}
         codes: set[str] = set()
         for path in self.always_review or []:
-            for row in read_table(path, [Column("code", aliases=("código",))], ReadOptions(self.reading.encoding)):
+            for row in read_table(
+                path, [Column("code", aliases=("código",))], ReadOptions(self.reading.encoding)
+            ):
                 listed = row.values[0].strip()
                 key = listed.upper().replace(".", "")
                 if key.endswith("*"):
@@ -92,6 +107,8 @@ class TrainingInputs:
             for row in read_table(path, _PAIR_COLUMNS, ReadOptions(self.reading.encoding)):
                 word, other, rule = (value.strip() for value in row.values)
                 if rule.lower() not in pairs or not (word and other):
-                    raise InvalidFile(f"{path}, row {row.number}: a row needs two words and the rule force or veto")
+                    raise InvalidFile(
+                        f"{path}, row {row.number}: a row needs two words and the rule force or veto"
+                    )
                 pairs[rule.lower()].append((word, other))
         return pairs

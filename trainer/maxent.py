@@ -35,14 +35,19 @@ class WordDifferences(NamedTuple):
 
 def occurrence(rows: Rows, width: int) -> csr_array:
     """Rows of distinct numbers as a matrix of ones."""
-    return csr_array((np.ones(len(rows.values)), rows.values, rows.starts.astype(np.int32)), (len(rows.starts) - 1, width))
+    return csr_array(
+        (np.ones(len(rows.values)), rows.values, rows.starts.astype(np.int32)), (len(rows.starts) - 1, width)
+    )
 
 
 def class_matrix(classes: Sequence[Sequence[int]], width: int) -> csr_array:
     """Maps words to their synonym classes."""
     words = [word for members in classes for word in members]
     numbers = [number for number, members in enumerate(classes) for _ in members]
-    return csr_array((np.ones(len(words)), (np.array(words, np.int32), np.array(numbers, np.int32))), (width, max(len(classes), 1)))
+    return csr_array(
+        (np.ones(len(words)), (np.array(words, np.int32), np.array(numbers, np.int32))),
+        (width, max(len(classes), 1)),
+    )
 
 
 def pair_features(terms: Terms, first: np.ndarray, second: np.ndarray, in_class: csr_array) -> csr_array:
@@ -67,7 +72,9 @@ def fit_maxent(words: Words, terms: Terms, index: Index, classes: Sequence[Seque
     in_class = class_matrix(classes, len(words.usage))
     model = LogisticRegression(C=0.5, solver="liblinear", tol=1e-2, random_state=seed)
     model.fit(pair_features(terms, first, second, in_class), same)
-    metrics, by_word, by_class = np.split(model.coef_[0], [STRING_METRICS, STRING_METRICS + 3 * len(words.usage)])
+    metrics, by_word, by_class = np.split(
+        model.coef_[0], [STRING_METRICS, STRING_METRICS + 3 * len(words.usage)]
+    )
     words.string_weights[:] = [*metrics, model.intercept_[0]]
     # A class's weight is added to each of its words', so that serving looks up one number a word.
     parts = zip(np.split(by_word, 3), np.split(by_class, 3), strict=True)

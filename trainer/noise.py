@@ -11,7 +11,9 @@ def mistyped(text: str, random: Random) -> str:
         return text
     place, letter = random.choice(places), random.choice(ascii_lowercase)
     before, here, after = text[:place], text[place], text[place + 1 :]
-    return before + random.choice([after, letter + here + after, letter + after, after[:1] + here + after[1:]])
+    return before + random.choice(
+        [after, letter + here + after, letter + after, after[:1] + here + after[1:]]
+    )
 
 
 def garbled(wording: str, random: Random) -> str:
@@ -38,6 +40,8 @@ def reworded(wording: str, other: str, random: Random) -> str:
     """A folded wording less some words, or with a word of another. It may no longer mean the same."""
     tokens = wording.split()
     if len(tokens) > 1 and random.random() < 0.6:
-        kept = sorted(random.sample(range(len(tokens)), random.randint((len(tokens) + 1) // 2, len(tokens) - 1)))
+        kept = sorted(
+            random.sample(range(len(tokens)), random.randint((len(tokens) + 1) // 2, len(tokens) - 1))
+        )
         return " ".join(tokens[place] for place in kept)
     return f"{wording} {random.choice(other.split())}"

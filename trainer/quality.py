@@ -31,7 +31,9 @@ class Outcomes(NamedTuple):
     def calibration(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each tenth of confidence: its rows, the sum of their confidences, and how many are right."""
         bins = np.minimum(self.confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
-        rows, expected, right = (np.bincount(bins, w, CALIBRATION_BINS) for w in (None, self.confidence, self.right))
+        rows, expected, right = (
+            np.bincount(bins, w, CALIBRATION_BINS) for w in (None, self.confidence, self.right)
+        )
         return rows, expected, right
 
 
@@ -53,7 +55,9 @@ def measure(outcomes: Outcomes) -> dict[str, float | None]:
         "new_accuracy": _share(right[has_concept & ~known]),
         "new_coded": _share(coded[~known]),
         "new_precision": _share(new_coded),
-        "new_precision_high": round(wilson(int(new_coded.sum()), len(new_coded))[1], 4) if len(new_coded) else None,
+        "new_precision_high": round(wilson(int(new_coded.sum()), len(new_coded))[1], 4)
+        if len(new_coded)
+        else None,
     }
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from clinorm.columns import COLUMNS, as_matrix
+from clinorm.columns import as_matrix
 from clinorm.kernel import cells_of
 from clinorm.ranker import Ranker, Ranking, calibrated
 from clinorm.trees import Trees
@@ -17,7 +17,14 @@ from trainer.examples import Examples
 from trainer.folds import Source
 
 PARTS = 3
-_RANKER = {"max_depth": 5, "eta": 0.1, "min_child_weight": 3, "lambda": 10, "colsample_bynode": 0.3, "max_delta_step": 2}
+_RANKER = {
+    "max_depth": 5,
+    "eta": 0.1,
+    "min_child_weight": 3,
+    "lambda": 10,
+    "colsample_bynode": 0.3,
+    "max_delta_step": 2,
+}
 _RANKER_ROUNDS = 100
 _JUDGE = {"max_depth": 3, "eta": 0.05, "min_child_weight": 8, "lambda": 20, "colsample_bynode": 0.3}
 _JUDGE_ROUNDS = 30
@@ -32,7 +39,9 @@ class HeldOut(NamedTuple):
     confidence: np.ndarray
 
 
-def fit_ranker(examples: Examples, on_history: bool, seed: int, done: Callable[[], object]) -> tuple[Ranker, HeldOut]:
+def fit_ranker(
+    examples: Examples, on_history: bool, seed: int, done: Callable[[], object]
+) -> tuple[Ranker, HeldOut]:
     """Each part's trees score the entries that they did not see. Averaged, they are the ranker."""
     entries, table = examples.entries, as_matrix(examples.features)
     # The concept decides the part, so that no part learns another's wordings or concepts by heart.
@@ -52,13 +61,17 @@ def fit_ranker(examples: Examples, on_history: bool, seed: int, done: Callable[[
     log_odds, judges = ranking.log_odds(), []
     for part in range(PARTS):
         others = part_of != part
-        judges.append(_fit_judge(seen[others], right[others], ranking.log_odds()[others], weights[others], seed + part))
+        judges.append(
+            _fit_judge(seen[others], right[others], ranking.log_odds()[others], weights[others], seed + part)
+        )
         log_odds[~others] += judges[-1].score(seen[~others])
 
     real = source == Source.HISTORY if on_history else source != Source.REWORDED
     known = examples.features["wording_uses"][ranking.rows[:, 0]] > 0
     counts = entries["rows"][ranking.entries]
-    calibration = [_platt(log_odds[kind], right[kind], counts[kind]) for kind in (real & ~known, real & known)]
+    calibration = [
+        _platt(log_odds[kind], right[kind], counts[kind]) for kind in (real & ~known, real & known)
+    ]
     ranker = Ranker(_average(forests), _average(judges), calibration, on_history)
     return ranker, HeldOut(ranking, calibrated(log_odds, known, calibration))
 
@@ -75,10 +88,15 @@ def _fit_listwise(examples: Examples, chosen: np.ndarray, weights: np.ndarray, s
         wanted = odds * right / (1e-30 + np.bincount(entry_of, odds * right))[entry_of]
         return weight * (shares - wanted), weight * np.maximum(shares * (1 - shares), 1e-6)
 
-    return _shifted(boost(as_matrix(examples.features)[rows], objective, _RANKER_ROUNDS, {**_RANKER, "seed": seed}), _START)
+    return _shifted(
+        boost(as_matrix(examples.features)[rows], objective, _RANKER_ROUNDS, {**_RANKER, "seed": seed}),
+        _START,
+    )
 
 
-def _fit_judge(table: np.ndarray, right: np.ndarray, log_odds: np.ndarray, weights: np.ndarray, seed: int) -> Trees:
+def _fit_judge(
+    table: np.ndarray, right: np.ndarray, log_odds: np.ndarray, weights: np.ndarray, seed: int
+) -> Trees:
     def objective(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         chance = expit(scores + log_odds)
         return weights * (chance - right), weights * chance * (1 - chance)

@@ -34,9 +34,13 @@ def with_short_forms(lexicon: Lexicon, terms: Sequence[Term], options: TrainingO
             short_forms[token] = distinct
     for pair in options.vetoed:
         for token, other in _both_ways(pair):
-            short_forms[token] = [m for m in short_forms.get(token, ()) if not _mostly_in(other, set(m.split()))]
+            short_forms[token] = [
+                m for m in short_forms.get(token, ()) if not _mostly_in(other, set(m.split()))
+            ]
     for pair in options.forced:
-        short_forms |= {token: [other] for token, other in _both_ways(pair) if " " in other and " " not in token}
+        short_forms |= {
+            token: [other] for token, other in _both_ways(pair) if " " in other and " " not in token
+        }
     return replace(lexicon, short_forms={token: found for token, found in short_forms.items() if found})
 
 

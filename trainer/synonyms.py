@@ -41,7 +41,9 @@ def find_classes(
         if ours is not theirs and not any(apart(word, other) for word in ours for other in theirs):
             ours += theirs
             class_of |= dict.fromkeys(theirs, ours)
-    return [sorted(words) for word, words in sorted(class_of.items()) if word == min(words) and len(words) > 1]
+    return [
+        sorted(words) for word, words in sorted(class_of.items()) if word == min(words) and len(words) > 1
+    ]
 
 
 def _within_communities(edges: Mapping[Pair, int], seed: int) -> list[Pair]:
@@ -50,7 +52,10 @@ def _within_communities(edges: Mapping[Pair, int], seed: int) -> list[Pair]:
     for component in graph.connected_components().subgraphs():
         component.delete_edges([edge for edge in component.bridges() if _joins_large_parts(component, edge)])
         igraph.set_random_number_generator(Random(seed))
-        labels, words = component.community_label_propagation(weights="weight").membership, component.vs["name"]
+        labels, words = (
+            component.community_label_propagation(weights="weight").membership,
+            component.vs["name"],
+        )
         kept += [
             (min(words[a], words[b]), max(words[a], words[b]))
             for a, b in component.get_edgelist()

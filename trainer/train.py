@@ -30,7 +30,10 @@ Progress = Callable[[str, int, int], object]
 
 
 def train(
-    thesaurus: Thesaurus, history: Sequence[HistoryRow], options: TrainingOptions, progress: Progress = lambda *_: None
+    thesaurus: Thesaurus,
+    history: Sequence[HistoryRow],
+    options: TrainingOptions,
+    progress: Progress = lambda *_: None,
 ) -> ModelFile:
     """The same inputs and options give the same file."""
     corpus = Corpus.of(thesaurus, history)
@@ -38,7 +41,9 @@ def train(
         raise ClinormError("the thesaurus has no term with a letter or a digit")
     on_history = has_enough_history(corpus)
     examples = cross_fit(corpus, options, _stage(progress, "Scoring held-out entries", fold_count(corpus)))
-    ranker, held_out = fit_ranker(examples, on_history, options.seed, _stage(progress, "Fitting the ranker", PARTS))
+    ranker, held_out = fit_ranker(
+        examples, on_history, options.seed, _stage(progress, "Fitting the ranker", PARTS)
+    )
     quality = _quality(examples, held_out, on_history, options.threshold)
     del examples
 
@@ -79,14 +84,20 @@ def _assemble(scorer: Scorer, built: Built) -> Model:
 def _classes(links: Links) -> list[SynonymClass]:
     vocabulary, differences = links.vocabulary, links.differences
     counts = Counter(dict(zip(vocabulary.speller.tokens, vocabulary.speller.counts.tolist(), strict=True)))
-    spelled = {vocabulary.forms[t][0]: t for t, _ in reversed(counts.most_common()) if len(vocabulary.forms[t]) == 1}
+    spelled = {
+        vocabulary.forms[t][0]: t for t, _ in reversed(counts.most_common()) if len(vocabulary.forms[t]) == 1
+    }
     classes: list[SynonymClass] = []
     for members in links.classes:
         pairs = [((a, b), (members[a], members[b])) for a, b in combinations(range(len(members)), 2)]
         classes.append(
             {
                 "words": [spelled.get(vocabulary.words[word], vocabulary.words[word]) for word in members],
-                "edges": [(a, b, links.edges[p], differences.swap_changed[p]) for (a, b), p in pairs if p in links.edges],
+                "edges": [
+                    (a, b, links.edges[p], differences.swap_changed[p])
+                    for (a, b), p in pairs
+                    if p in links.edges
+                ],
                 "forced": [places for places, pair in pairs if pair in links.forced],
             }
         )
@@ -106,4 +117,7 @@ def _quality(examples: Examples, held_out: HeldOut, on_history: bool, threshold:
     real = entries["source"] <= (Source.HISTORY if on_history else Source.THESAURUS)
     outcomes = Outcomes(right, entries["has_concept"], confidences, coded, entries["known"])
     measured_on = "held-out history rows" if on_history else "held-out terms"
-    return {"measured_on": measured_on, **measure(outcomes.take(np.repeat(np.arange(size), entries["rows"] * real)))}
+    return {
+        "measured_on": measured_on,
+        **measure(outcomes.take(np.repeat(np.arange(size), entries["rows"] * real))),
+    }

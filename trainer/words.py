@@ -55,14 +55,24 @@ class Links:
 
     def distinct(self) -> dict[Pair, float]:
         kept = self.differences.exchanged
-        found = {pair: n / (n + 1 + 2 * kept.get(pair, 0)) for pair, n in self.differences.swap_changed.items()}
+        found = {
+            pair: n / (n + 1 + 2 * kept.get(pair, 0)) for pair, n in self.differences.swap_changed.items()
+        }
         return found | dict.fromkeys(self.vetoed, 1.0)
 
     def _given(self) -> Iterator[tuple[Iterable[Pair], float]]:
         lexicon = self.vocabulary.lexicon
         yield (pair for words in self.classes for pair in combinations(words, 2)), _CLASS_LINK
-        yield self._pairs(pair for words in lexicon.synonyms for pair in combinations(words.split(), 2)), _LEXICON_LINK
-        ambiguous = ((token, m) for token, meanings in lexicon.short_forms.items() for m in meanings if len(meanings) > 1)
+        yield (
+            self._pairs(pair for words in lexicon.synonyms for pair in combinations(words.split(), 2)),
+            _LEXICON_LINK,
+        )
+        ambiguous = (
+            (token, m)
+            for token, meanings in lexicon.short_forms.items()
+            for m in meanings
+            if len(meanings) > 1
+        )
         yield self._pairs(ambiguous), _MEANING_LINK
         yield self.forced, _FORCED_LINK
 
@@ -72,7 +82,12 @@ class Links:
         pairs = set()
         for both in phrases:
             ours, theirs = (
-                {numbers[word] for token in fold(phrase).split() for word in lexicon.words(token) if word in numbers}
+                {
+                    numbers[word]
+                    for token in fold(phrase).split()
+                    for word in lexicon.words(token)
+                    if word in numbers
+                }
                 for phrase in both
             )
             pairs |= {(min(pair), max(pair)) for pair in product(ours - theirs, theirs - ours)}
@@ -89,13 +104,17 @@ def word_table(links: Links, profiles: Profiles, index: Index) -> Words:
     usage["idf"] = index.idf[TRIGRAMS:]
     usage["concepts"] = np.bincount(held, minlength=size)
     usage["terms"] = np.bincount(held, shares * bags, size).round()
-    kept, changed = (_dense(counts, size) for counts in (links.differences.drop_kept, links.differences.drop_changed))
+    kept, changed = (
+        _dense(counts, size) for counts in (links.differences.drop_kept, links.differences.drop_changed)
+    )
     usage["droppable"] = _smoothed(kept, kept + changed)
     # Seen from one term that has the word: the share of the concept's other terms that lack it.
     lacking = (1 - shares) * bags / np.maximum(bags - 1, 1)
     usage["optional"] = _smoothed(np.bincount(held, lacking, size), np.bincount(held, bags > 1, size))
     return Words(
-        shapes_of(symbol_rows(vocabulary.words), [vocabulary.lexicon.marks(word) for word in vocabulary.words]),
+        shapes_of(
+            symbol_rows(vocabulary.words), [vocabulary.lexicon.marks(word) for word in vocabulary.words]
+        ),
         usage,
         _strongest(links.related(usage["concepts"].tolist()), _MOST_RELATED, size),
         _strongest(links.distinct(), _MOST_DISTINCT, size),
