@@ -15,6 +15,7 @@ COMMANDS = {
     "evaluate": ("trainer.commands:evaluate", "Measure a model on entries whose codes are known."),
     "models": ("clinorm.registry.commands:app", "Deploy, list, roll back, compare and prune models."),
     "worker": ("worker.commands:worker", "Code the entries that arrive on Kafka."),
+    "desk": ("worker.desk.commands:app", "Serve the page where coders review entries."),
 }
 
 

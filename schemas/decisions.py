@@ -8,13 +8,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
-from schemas.results import MAX_TEXT_LENGTH, Assertion, Laterality
+from schemas.results import MAX_TEXT_LENGTH, Assertion
 
 MAX_CODES = 10
 MAX_COMMENT_LENGTH = 1000
 
 Action = Literal["code", "no_code", "flag", "undo"]
-Scope = Literal["wording", "entry"]
+# Every finding with this wording; only those in entries that read like `entry`; or only that in `entry`.
+Scope = Literal["wording", "phrase", "entry"]
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_LENGTH)]
 
 
@@ -30,7 +31,7 @@ class Example(BaseModel):
 
 
 class Decision(BaseModel):
-    """A coder's answer for a wording or for one entry, a flag, or the undoing of one of those."""
+    """A coder's answer for a wording, a phrase or one entry, a flag, or the undoing of one of those."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -40,16 +41,8 @@ class Decision(BaseModel):
     scope: Scope = "wording"
     text: Text = Field(description="The finding as it was typed. Readers fold it to get the wording.")
     codes: tuple[str, ...] = Field((), max_length=MAX_CODES)
-    assertion: Assertion | None = Field(
-        None, description="The right assertion for `entry` and, in wording scope, for entries with its text."
-    )
-    entry: Example | None = Field(None, description="Given for entry scope, and with `assertion`.")
-    only_assertion: Assertion | None = Field(
-        None, description="The code itself states this, so findings with another assertion are left alone."
-    )
-    only_laterality: Laterality | None = Field(
-        None, description="The code itself names this side, so findings with another are left alone."
-    )
+    assertion: Assertion | None = Field(None, description="The right assertion, if it was misread.")
+    entry: Example | None = Field(None, description="Given unless the scope is the wording.")
     undoes: str | None = Field(None, description="The id of the decision that an undo takes back.")
     comment: str = Field("", max_length=MAX_COMMENT_LENGTH)
     author: str = Field(min_length=1)
@@ -61,8 +54,10 @@ class Decision(BaseModel):
             raise ValueError("`codes` goes with the action `code`, and with no other")
         if (self.action == "undo") != bool(self.undoes):
             raise ValueError("`undoes` goes with the action `undo`, and with no other")
-        if self.entry is None and (self.scope == "entry" or self.assertion):
-            raise ValueError("entry scope and `assertion` need `entry`")
+        if (self.scope == "wording") != (self.entry is None):
+            raise ValueError("`entry` goes with the scopes `phrase` and `entry`, and with no other")
+        if self.assertion and self.entry is None:
+            raise ValueError("a wording has no assertion of its own to correct")
         return self
 
     def to_json(self) -> bytes:

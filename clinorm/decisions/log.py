@@ -1,11 +1,28 @@
 """Which decisions stand. The answer does not depend on the order in which they were added, or on repeats."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from datetime import datetime
 
 from clinorm.fold import fold
 from clinorm.thesaurus import HistoryRow
 from schemas.decisions import Decision
+
+# Where within a wording a decision applies: (), (phrase, assertion as read) or (entry id, text, start).
+Reach = tuple[object, ...]
+
+
+def phrase(text: str) -> str:
+    """What entries share when they read the same. Unlike a wording it keeps `?`, commas and the like."""
+    return " ".join(text.casefold().split())
+
+
+def reach_of(decision: Decision) -> Reach:
+    if (entry := decision.entry) is None:
+        return ()
+    if decision.scope == "phrase":
+        return phrase(entry.text), entry.assertion
+    return entry.id, entry.text, entry.start
 
 
 class DecisionLog:
@@ -14,86 +31,62 @@ class DecisionLog:
     def __init__(self, decisions: Iterable[Decision] = ()) -> None:
         self.lock = threading.RLock()
         self.version = 0  # rises whenever an answer is added or undone
-        # Answers that have not been undone, the latest first.
-        self.by_wording: dict[str, list[Decision]] = {}
-        self.by_entry: dict[str, list[Decision]] = {}
+        self.standing: dict[str, dict[Reach, Decision]] = {}  # by wording: the latest that is not undone
+        self.by_entry: set[str] = set()  # the ids of entries that have, or had, a decision of their own
         self._answers: dict[str, Decision] = {}
+        self._rivals: dict[tuple[str, Reach], list[Decision]] = {}
         self._undone: set[str] = set()
-        self._revised: dict[str, dict[str, Decision]] = {}  # wording: id: a lesson undone or decided again
+        self._revised: set[str] = set()  # wordings whose decision has been undone or replaced
         self.add(decisions)
-
-    def __len__(self) -> int:
-        return len(self._answers)
 
     def add(self, decisions: Iterable[Decision]) -> None:
         with self.lock:
             for decision in decisions:
                 if decision.undoes:
-                    self._undo(decision.undoes)
+                    self._undone.add(decision.undoes)
+                    if undone := self._answers.get(decision.undoes):
+                        self._elect(fold(undone.text), reach_of(undone))
                 elif decision.action != "flag" and decision.id not in self._answers:
-                    self._answer(decision)
+                    self._answers[decision.id] = decision
+                    if decision.scope == "entry" and decision.entry:
+                        self.by_entry.add(decision.entry.id)
+                    place = fold(decision.text), reach_of(decision)
+                    self._rivals.setdefault(place, []).append(decision)
+                    self._elect(*place)
 
-    def standing(self) -> Iterator[Decision]:
-        """The decisions for wordings that no later one has replaced."""
-        for decisions in self.by_wording.values():
-            yield from _unreplaced(decisions)
-
-    def taken_back(self) -> Iterator[tuple[str, Decision]]:
-        """Decisions that a model may have learned and whose wording no longer has that code, with the wording."""
-        for wording, lessons in self._revised.items():
-            current = {d.codes for d in _unreplaced(self.by_wording.get(wording, ())) if _teaches(d)}
-            yield from ((wording, lesson) for lesson in lessons.values() if lesson.codes not in current)
+    def stands(self, decision: Decision) -> bool:
+        return self.standing.get(fold(decision.text), {}).get(reach_of(decision)) == decision
 
     def history(self) -> dict[str, HistoryRow]:
         """What the next model learns, by decision id, oldest first."""
         with self.lock:
-            lessons = sorted(filter(_teaches, self.standing()), key=_order)
-        return {decision.id: HistoryRow(decision.text, decision.codes[0]) for decision in lessons}
+            lessons = [d for decisions in self.standing.values() if (d := decisions.get(())) and _teaches(d)]
+        return {d.id: HistoryRow(d.text, d.codes[0]) for d in sorted(lessons, key=_order)}
 
-    def _answer(self, decision: Decision) -> None:
-        self._answers[decision.id] = decision
+    def taken_back(self) -> Iterator[tuple[str, Decision]]:
+        """With its wording, each decision that a model may have learned and whose code no longer stands."""
+        for wording in self._revised:
+            current = self.standing.get(wording, {}).get(())
+            for decision in self._rivals[wording, ()]:
+                if _teaches(decision) and not (current and current.codes == decision.codes):
+                    yield wording, decision
+
+    def _elect(self, wording: str, reach: Reach) -> None:
         self.version += 1
-        index, key = self._place(decision)
-        if decision.id in self._undone:
-            self._revise(key, [decision])
+        rivals = self._rivals[wording, reach]
+        standing = self.standing.setdefault(wording, {})
+        if live := [decision for decision in rivals if decision.id not in self._undone]:
+            standing[reach] = max(live, key=_order)
         else:
-            index[key] = sorted([decision, *index.get(key, ())], key=_order, reverse=True)
-            self._revise(key, index[key][1:])
-
-    def _undo(self, decision_id: str) -> None:
-        if decision_id in self._undone:
-            return
-        self._undone.add(decision_id)
-        if decision := self._answers.get(decision_id):
-            self.version += 1
-            index, key = self._place(decision)
-            index[key].remove(decision)
-            if not index[key]:
-                del index[key]
-            self._revise(key, [decision])
-
-    def _revise(self, wording: str, decisions: Iterable[Decision]) -> None:
-        for lesson in filter(_teaches, decisions):
-            self._revised.setdefault(wording, {})[lesson.id] = lesson
-
-    def _place(self, decision: Decision) -> tuple[dict[str, list[Decision]], str]:
-        if decision.scope == "entry" and decision.entry:
-            return self.by_entry, decision.entry.id
-        return self.by_wording, fold(decision.text)
+            standing.pop(reach, None)
+        if not standing:
+            del self.standing[wording]
+        if not reach and (len(rivals) > 1 or not live):
+            self._revised.add(wording)
 
 
-def _order(decision: Decision) -> tuple[object, str]:
+def _order(decision: Decision) -> tuple[datetime, str]:
     return decision.time, decision.id
-
-
-def _unreplaced(latest_first: Sequence[Decision]) -> Iterator[Decision]:
-    for position, decision in enumerate(latest_first):
-        if not any(
-            later.only_assertion in (None, decision.only_assertion)
-            and later.only_laterality in (None, decision.only_laterality)
-            for later in latest_first[:position]
-        ):
-            yield decision
 
 
 def _teaches(decision: Decision) -> bool:
@@ -101,8 +94,4 @@ def _teaches(decision: Decision) -> bool:
 
     From a single entry's `od`, a model would learn to code every `od` the same way.
     """
-    return (
-        decision.scope == "wording"
-        and len(decision.codes) == 1
-        and not (decision.only_assertion or decision.only_laterality)
-    )
+    return decision.scope == "wording" and len(decision.codes) == 1

@@ -1,12 +1,12 @@
 """Lays coders' decisions over a model's results, and takes them off again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
-from clinorm.decisions.log import DecisionLog
+from clinorm.decisions.log import DecisionLog, phrase
 from clinorm.fold import fold
 from schemas.decisions import Decision
-from schemas.results import CONTEXT_REASONS, Assertion, Finding, ModelAnswer, Reason, Result, Status
+from schemas.results import CONTEXT_REASONS, Finding, ModelAnswer, Reason, Result, Status
 
 if TYPE_CHECKING:
     from clinorm.normalizer import Normalizer
@@ -33,23 +33,18 @@ class Overlay:
             return
         with log.lock:
             self._refresh(normalizer)
-            wordings, by_wording, by_entry = self._wordings, log.by_wording, log.by_entry
-            taken_back = self._taken_back
+            wordings, standing, taken_back = self._wordings, log.standing, self._taken_back
             for result in results:
                 text = result["text"]
                 for finding in result["findings"]:
                     span = text[finding["start"] : finding["end"]]
                     if (wording := wordings.get(span)) is None:
                         wording = wordings[span] = fold(span)
-                    if (
-                        wording in by_wording
-                        or result["id"] in by_entry
-                        or ((about := finding["about"]) and about["code"] in taken_back)
-                    ):
+                    if wording in standing or ((about := finding["about"]) and about["code"] in taken_back):
                         findings = [
                             f for old in result["findings"] for f in self._decide(result, old, normalizer)
                         ]
-                        _set_findings(result, findings)
+                        set_findings(result, findings)
                         break
 
     def _refresh(self, normalizer: "Normalizer") -> None:
@@ -66,31 +61,44 @@ class Overlay:
     def _decide(self, result: Result, finding: Finding, normalizer: "Normalizer") -> list[Finding]:
         span = result["text"][finding["start"] : finding["end"]]
         wording = self._wordings.get(span) or fold(span)
-        own = [d for d in self._log.by_entry.get(result["id"], ()) if _is_for(d, result, finding, wording)]
-        shared = self._log.by_wording.get(wording, ())
-        assertion = (own and own[0].assertion) or _corrected(shared, result["text"], finding)
-        decision = own[0] if own else _first_fit(shared, finding, assertion)
+        decision = self._narrowest(result, finding, wording)
         if decision is None:
             unlearn = self._rests_on_taken_back(result, finding, wording)
             return [_reopened(finding, "decision_undone") if unlearn else finding]
-        if not all(code in normalizer.concepts for code in decision.codes):
+        if not is_applicable(decision, normalizer):
             return [_reopened(finding, "retired_code")]
-        if not own:
-            # A code for the wording settles neither what the words around it mean, nor a check of each entry.
-            if finding["reason"] in CONTEXT_REASONS and not assertion:
-                return [finding]
-            if any(map(normalizer.concepts.always_review, decision.codes)):
-                return [_reopened(finding, "always_review")]
-        return _answered(finding, decision, assertion or finding["assertion"], normalizer)
+        if decision.scope != "entry" and any(map(normalizer.concepts.always_review, decision.codes)):
+            return [_reopened(finding, "always_review")]
+        return _answered(finding, decision, normalizer)
+
+    def _narrowest(self, result: Result, finding: Finding, wording: str) -> Decision | None:
+        if (decisions := self._log.standing.get(wording)) is None:
+            return None
+        # An entry's own decision outlives a new revision, as long as the text stays the same.
+        if own := decisions.get((result["id"], result["text"], finding["start"])):
+            return own
+        alike = decisions.get((phrase(result["text"]), finding["assertion"]))
+        if alike and not (
+            alike.assertion and result.get("assertion")
+        ):  # the sender's status outranks the text
+            return alike
+        # A code for "tbc" says nothing of "contacto con tbc".
+        return None if finding["reason"] in CONTEXT_REASONS else decisions.get(())
 
     def _rests_on_taken_back(self, result: Result, finding: Finding, wording: str) -> bool:
-        """Whether the model coded this wording, or a variant of it, as a decision since withdrawn taught it."""
+        """Whether the model learned this code, for this wording or one like it, from a withdrawn decision."""
         if not finding["about"] or not (lessons := self._taken_back.get(finding["about"]["code"])):
             return False
         ids = lessons.get(wording, set()) | lessons.get(matched_wording(finding), set())
         model, learned = self._learned
         # What an earlier model learned is not known here, so it is taken to have learned everything.
         return bool(ids & learned if result["model"] == model else ids)
+
+
+def is_applicable(decision: Decision, normalizer: "Normalizer") -> bool:
+    """False if a code has been retired, or has become a category with finer codes under it."""
+    concepts = normalizer.concepts
+    return all(code in concepts and concepts.selectable(code) for code in decision.codes)
 
 
 def matched_wording(finding: Finding) -> str:
@@ -109,52 +117,14 @@ def without_decisions(result: Result) -> Result:
             findings.append(cast(Finding, {**kept, **finding["model_answer"], "decision": None}))
     original = result.copy()
     if findings:
-        _set_findings(original, findings)
+        set_findings(original, findings)
     return original
 
 
-def _set_findings(result: Result, findings: list[Finding]) -> None:
+def set_findings(result: Result, findings: list[Finding]) -> None:
     statuses = {finding["status"] for finding in findings}
     status: Status = "review" if "review" in statuses else "coded" if "coded" in statuses else "no_code"
     result["findings"], result["status"] = findings, status
-
-
-def _is_for(decision: Decision, result: Result, finding: Finding, wording: str) -> bool:
-    """An entry's own decision outlives a new revision, as long as the text stays the same."""
-    example = decision.entry
-    return (
-        example is not None
-        and (example.text, example.start) == (result["text"], finding["start"])
-        and fold(decision.text) == wording
-    )
-
-
-def phrase(text: str) -> str:
-    """What entries share when they read the same. Unlike a wording it keeps `?`, commas and the like."""
-    return " ".join(text.casefold().split())
-
-
-def _corrected(decisions: Sequence[Decision], text: str, finding: Finding) -> Assertion | None:
-    for decision in decisions:
-        example = decision.entry
-        if (
-            decision.assertion
-            and example
-            and example.assertion == finding["assertion"]
-            and phrase(example.text) == phrase(text)
-        ):
-            return decision.assertion
-    return None
-
-
-def _first_fit(
-    decisions: Sequence[Decision], finding: Finding, corrected: Assertion | None
-) -> Decision | None:
-    for decision in decisions:
-        same_assertion = decision.only_assertion in (None, corrected or finding["assertion"])
-        if same_assertion and decision.only_laterality in (None, finding["laterality"]):
-            return decision
-    return None
 
 
 def _overruled(finding: Finding, **changes: Any) -> Finding:
@@ -168,9 +138,8 @@ def _reopened(finding: Finding, reason: Reason) -> Finding:
     return _overruled(finding, status="review", reason=reason)
 
 
-def _answered(
-    finding: Finding, decision: Decision, assertion: Assertion, normalizer: "Normalizer"
-) -> list[Finding]:
+def _answered(finding: Finding, decision: Decision, normalizer: "Normalizer") -> list[Finding]:
+    assertion = decision.assertion or finding["assertion"]
     answer = _overruled(
         finding,
         status="coded" if decision.codes else "no_code",

@@ -39,7 +39,7 @@ def expiry(config: Mapping[str, str]) -> str | None:
 
 
 def prepare_topic(settings: Settings) -> None:
-    """Creates the topic if it is missing, and raises UnusableDecisions if the broker says that it can expire."""
+    """Creates the topic if it is missing. Raises UnusableDecisions if the broker says that it can expire."""
     topic = settings.decisions_topic
     kafka.ensure_topics(settings, [topic])
     client = kafka.admin(settings)
@@ -61,7 +61,7 @@ def prepare_topic(settings: Settings) -> None:
 
 
 def decode(message: Message) -> Decision | None:
-    """None for a record that is no decision. Raises for a later release's: skipping it could mean a wrong code."""
+    """None for a record that is no decision. Raises for a later release's, which is not safe to skip."""
     if (value := message.value()) is None:
         return None  # an operator has erased it
     place = f"{message.topic()}, partition {message.partition()}, offset {message.offset()}"
