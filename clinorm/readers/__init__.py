@@ -7,7 +7,7 @@ from clinorm.readers.columns import Column
 from clinorm.readers.entries import read_entries
 from clinorm.readers.history import LabelledRow, read_history, read_labelled
 from clinorm.readers.options import ReadOptions
-from clinorm.readers.sources import checksum
+from clinorm.readers.release import checksum
 from clinorm.readers.table import read_table
 from clinorm.readers.thesaurus import read_thesaurus
 

@@ -17,7 +17,7 @@ SYSTEMS = {
     for uri, names in {
         SNOMED: "snomed snomedct snomedctus sctspa sct",
         ICD10: "icd10 cie10",
-        ICD10CM: "icd10cm",
+        ICD10CM: "icd10cm cie10es cie10mc",
         "http://hl7.org/fhir/sid/icd-9-cm": "icd9cm",
         "http://hl7.org/fhir/sid/icpc-2": "icpc2 ciap2",
         "http://loinc.org": "loinc lnc",
@@ -73,3 +73,8 @@ def _by_loose_form(codes: Iterable[str]) -> dict[str, str | None]:
         key = _loose_form(code)
         found[key] = None if key in found else code
     return found
+
+
+def without_semantic_tag(name: str) -> str:
+    """A SNOMED CT fully specified name without its closing `(disorder)`."""
+    return re.sub(r" \([^()]+\)$", "", name)

@@ -1,6 +1,7 @@
 """Rows of CSV and TSV files."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,6 +13,7 @@ from clinorm.readers.columns import HEADER_ROWS, Column, Header, find_header, no
 # A header of one column reads the same under all of these and so takes the first, which no text holds.
 NO_SEPARATOR = "\0"
 SEPARATORS = (NO_SEPARATOR, "\t", ",", ";", "|")
+_BLANK = " \t,;\r\n"
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -21,7 +23,8 @@ def delimited_rows(lines: Iterator[str], columns: Sequence[Column], where: str) 
     top: list[tuple[int, str]] = []
     numbered = enumerate(lines, 1)
     for number, line in numbered:
-        if top or line.strip(" \t,;\r\n"):
+        # Comment lines may be many: an SSSOM map keeps its metadata in them.
+        if top or (line.strip(_BLANK) and not re.match(r"#(?![\t,;|])", line)):
             top.append((number, line))
         if len(top) == 10 * HEADER_ROWS:
             break
@@ -29,22 +32,23 @@ def delimited_rows(lines: Iterator[str], columns: Sequence[Column], where: str) 
     if header is None:
         raise no_header(where, columns)
     below = chain((item for item in top if item[0] >= header.number), numbered)
-    rows = _split(below, header.separator, where)
+    rows = split_lines(below, header.separator, where)
     return header._replace(cells=next(rows)[1]), rows
 
 
 def _readings(top: list[tuple[int, str]]) -> Iterator[tuple[int, list[str], str]]:
-    filled = [index for index, (_, line) in enumerate(top) if line.strip(" \t,;\r\n")]
+    filled = [index for index, (_, line) in enumerate(top) if line.strip(_BLANK)]
     for index in filled[:HEADER_ROWS]:
         for separator in SEPARATORS:
             with suppress(InvalidFile):
-                number, cells = next(_split(iter(top[index:]), separator, ""))
+                number, cells = next(split_lines(iter(top[index:]), separator, ""))
                 # `text;` is a header with an empty second column, not one column with an odd name.
                 if len(cells) > 1 or separator == NO_SEPARATOR:
                     yield number, cells, separator
 
 
-def _split(lines: Iterator[tuple[int, str]], separator: str, where: str) -> Rows:
+def split_lines(lines: Iterator[tuple[int, str]], separator: str, where: str) -> Rows:
+    """Cells of numbered lines, by CSV's rules for quoting."""
     again: deque[tuple[int, str]] = deque()  # lines that a stray quote had drawn into a cell
     used: list[tuple[int, str]] = []
 

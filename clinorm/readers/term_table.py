@@ -6,8 +6,10 @@ from pathlib import Path
 from clinorm.errors import InvalidFile
 from clinorm.readers.codes import MANGLED, is_mangled, system_uri
 from clinorm.readers.columns import CODE, Column, name_key
+from clinorm.readers.icd import parent_by_prefix
 from clinorm.readers.options import ReadOptions
 from clinorm.readers.report import Skipped
+from clinorm.readers.source import Source
 from clinorm.readers.table import read_table
 from clinorm.thesaurus import Concept, Thesaurus
 
@@ -35,9 +37,8 @@ _NO = {"0", "false", "no", "n", "falso"}
 _HEADING = re.compile(r"Cap\.? ?\d+|[A-Z]\d\w ?[-–] ?[A-Z]\d\w")
 
 
-def read_term_table(path: Path, options: ReadOptions) -> list[Concept]:
-    code_column = CODE.or_named(options.code_column)
-    columns = [code_column, TERM.or_named(options.term_column), *OPTIONAL]
+def read_term_table(path: Path, options: ReadOptions) -> Source:
+    columns = [CODE.or_named(options.code_column), TERM.or_named(options.term_column), *OPTIONAL]
     concepts: Thesaurus = {}
     finals: dict[str, bool | None] = {}
     skipped = Skipped(path)
@@ -60,8 +61,8 @@ def read_term_table(path: Path, options: ReadOptions) -> list[Concept]:
     for code, concept in concepts.items():
         is_final = blank_means if finals[code] is None else finals[code]
         concept.selectable = bool(is_final) and not _HEADING.fullmatch(code)
-        concept.parents = concept.parents or _parent_by_prefix(code, concepts)
-    return list(concepts.values())
+        concept.parents = concept.parents or parent_by_prefix(code, concepts)
+    return Source(list(concepts.values()))
 
 
 def _several(cell: str) -> list[str]:
@@ -75,10 +76,3 @@ def _yes_or_no(cell: str, column: str, path: Path, number: int) -> bool | None:
     if key not in _YES and key not in _NO:
         raise InvalidFile(f"{path}, row {number}: the {column} column takes 1 or 0, not {cell[:20]!r}")
     return key in _YES
-
-
-def _parent_by_prefix(code: str, concepts: Thesaurus) -> list[str]:
-    """In ICD, E11.9 is under E11."""
-    if not re.fullmatch(r"[A-Z]\d\w\.\w{1,4}", code):
-        return []
-    return [code[:end] for end in range(len(code) - 1, 2, -1) if code[:end] in concepts][:1]

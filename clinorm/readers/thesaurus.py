@@ -4,23 +4,83 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from clinorm.errors import InvalidFile
-from clinorm.readers.codes import system_uri
+from clinorm.readers.codes import ICD10, ICD10CM, CodeFinder, system_uri
+from clinorm.readers.icd import add_plain_wordings, parent_by_prefix
 from clinorm.readers.options import DEFAULTS, ReadOptions
-from clinorm.readers.term_table import read_term_table
-from clinorm.thesaurus import Thesaurus
+from clinorm.readers.report import log
+from clinorm.readers.source import Source, subtree
+from clinorm.thesaurus import Concept, Thesaurus
+from schemas.results import MAX_TEXT_LENGTH
 
 
 def read_thesaurus(paths: Iterable[Path | str], language: str, options: ReadOptions = DEFAULTS) -> Thesaurus:
-    """The active concepts of all the files."""
+    """The active concepts of all the files. A code that is in several has the terms of each."""
+    # Imported here because reading entries, which has to start quickly, needs none of their libraries.
+    from clinorm.readers.formats import read_sources
+    from clinorm.readers.maps import add_map
+
+    system = system_uri(options.system)
     thesaurus: Thesaurus = {}
-    for path in map(Path, paths):
-        for concept in read_term_table(path, options):
-            if (known := thesaurus.setdefault(concept.code, concept)) is not concept:
-                known.terms += concept.terms
+    retired: set[str] = set()
+    for path, source in read_sources(list(map(Path, paths)), language, options):
+        _merge(_usable(source, path, options), path, thesaurus, retired)
+        retired.update(source.retired)
+    if missing := [root for root in options.subtree or () if root not in thesaurus]:
+        raise InvalidFile(f"--subtree {missing[0]} is not an active concept of the thesaurus")
     for concept in thesaurus.values():
-        concept.terms = list(dict.fromkeys(concept.terms))
-        concept.system = concept.system or system_uri(options.system)
+        concept.system = concept.system or system
         concept.version = concept.version or options.system_version
-    if not thesaurus:
-        raise InvalidFile("the thesaurus has no concepts")
+        concept.terms = list(dict.fromkeys(concept.terms))
+        concept.parents = sorted({code for code in concept.parents if code in thesaurus} - {concept.code})
+    _apply_icd_conventions(thesaurus)
+    for path in options.maps or ():
+        add_map(Path(path), thesaurus, options)
     return thesaurus
+
+
+def _usable(source: Source, path: Path, options: ReadOptions) -> list[Concept]:
+    kept = subtree({concept.code: concept.parents for concept in source.concepts}, options.subtree)
+    for concept in source.concepts:
+        concept.terms = [term for term in map(str.strip, concept.terms) if 0 < len(term) <= MAX_TEXT_LENGTH]
+    concepts = [concept for concept in source.concepts if concept.terms and concept.code in kept]
+    if not concepts:
+        raise InvalidFile(f"{path} has no active concept with a code and a term")
+    if len(concepts) == 1 and concepts[0].code in (options.subtree or ()):
+        raise InvalidFile(f"{path} has no concepts under --subtree {concepts[0].code}, or no hierarchy")
+    return concepts
+
+
+def _merge(concepts: list[Concept], path: Path, thesaurus: Thesaurus, retired: set[str]) -> None:
+    find = CodeFinder(set(thesaurus))
+    inactive = []
+    for concept in concepts:
+        code = (None if concept.system else find(concept.code)) or concept.code
+        if (known := thesaurus.get(code)) is None:
+            if code in retired:
+                inactive.append(code)
+            else:
+                thesaurus[code] = concept
+            continue
+        if known.system and concept.system and known.system != concept.system:
+            raise InvalidFile(
+                f"{path}: the code {code} is in both {known.system} and {concept.system}; "
+                "train on one of them, and add the other with --map"
+            )
+        known.system, known.version = known.system or concept.system, known.version or concept.version
+        known.terms += concept.terms
+        known.parents = known.parents or concept.parents
+        known.selectable &= concept.selectable
+    if inactive:
+        log.warning(
+            "%s: left out %d codes that are inactive (%s)", path, len(inactive), ", ".join(inactive[:20])
+        )
+
+
+def _apply_icd_conventions(thesaurus: Thesaurus) -> None:
+    concepts = [concept for concept in thesaurus.values() if concept.system in (ICD10, ICD10CM)]
+    for concept in concepts:
+        concept.parents = concept.parents or parent_by_prefix(concept.code, thesaurus)
+        if concept.system == ICD10CM:  # where a code that is subdivided is never valid
+            for parent in concept.parents:
+                thesaurus[parent].selectable = False
+    add_plain_wordings(concepts, thesaurus)

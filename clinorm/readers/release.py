@@ -4,10 +4,12 @@ import hashlib
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path, PurePath
 
 from clinorm.errors import InvalidFile
+from clinorm.readers.delimited import split_lines
 from clinorm.readers.text import decode_lines
 
 _DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
@@ -62,3 +64,31 @@ class Release:
                 yield from decode_lines(member, self.where(name))
         except _DAMAGED_ZIP:
             raise InvalidFile(f"{self.where(name)} is damaged, or has a password") from None
+
+    def rows(self, name: str, columns: Sequence[str], holding: str = "") -> Iterator[tuple[str, ...]]:
+        """Two or more named columns of a tab-separated file, which has no quoting.
+
+        `holding` passes over lines without that text before they are split, which is most of the cost.
+        """
+        lines = self.lines(name)
+        first = next(lines, "")
+        tabs = "\t" in first
+        header = [cell.strip().strip('"').lower() for cell in first.split("\t" if tabs else ",")]
+        if missing := [column for column in columns if column.lower() not in header]:
+            raise InvalidFile(f"{self.where(name)}: its first line does not name the column {missing[0]}")
+        pick = itemgetter(*(header.index(column.lower()) for column in columns))
+        rows: Iterator[tuple[int, list[str]]]
+        if tabs:
+            rows = (
+                (n, line.rstrip("\r\n").split("\t")) for n, line in enumerate(lines, 2) if holding in line
+            )
+        else:  # exported again from a database, as ordinary CSV
+            rows = split_lines(enumerate(lines, 2), ",", self.where(name))
+        for number, cells in rows:
+            if len(cells) == len(header) and cells[0]:
+                yield pick(cells)
+            elif "".join(cells).strip():
+                raise self.damaged_line(name, number)
+
+    def damaged_line(self, name: str, number: int) -> InvalidFile:
+        return InvalidFile(f"{self.where(name)}, line {number}: cut short, or has the wrong number of fields")
