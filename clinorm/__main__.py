@@ -14,6 +14,8 @@ COMMANDS = {
     "normalize": ("clinorm.commands:normalize", "Code a file of entries."),
     "evaluate": ("trainer.commands:evaluate", "Measure a model on entries whose codes are known."),
     "models": ("clinorm.registry.commands:app", "Deploy, list, roll back, compare and prune models."),
+    "align": ("trainer.align.commands:align", "Link the concepts of two dictionaries by their definitions."),
+    "compare-aligners": ("trainer.align.commands:compare_aligners", "Measure the aligners on known links."),
     "worker": ("worker.commands:worker", "Code the entries that arrive on Kafka."),
     "desk": ("worker.desk.commands:app", "Serve the page where coders review entries."),
 }

@@ -1,0 +1,1 @@
+"""Links the concepts of a specialised and a general dictionary by their definitions."""
