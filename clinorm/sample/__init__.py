@@ -8,3 +8,4 @@ from pathlib import Path
 THESAURUS = Path(__file__).with_name("thesaurus.tsv")
 HISTORY = Path(__file__).with_name("history.tsv")
 ENTRIES = Path(__file__).with_name("entries.txt")
+FOR_REVIEW = Path(__file__).with_name("for_review.txt")
