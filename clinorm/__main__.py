@@ -14,6 +14,7 @@ COMMANDS = {
     "normalize": ("clinorm.commands:normalize", "Code a file of entries."),
     "evaluate": ("trainer.commands:evaluate", "Measure a model on entries whose codes are known."),
     "models": ("clinorm.registry.commands:app", "Deploy, list, roll back, compare and prune models."),
+    "retrain": ("trainer.retrain:retrain", "Rebuild the model, and deploy it if it passes the gate."),
     "align": ("trainer.align.commands:align", "Link the concepts of two dictionaries by their definitions."),
     "compare-aligners": ("trainer.align.commands:compare_aligners", "Measure the aligners on known links."),
     "worker": ("worker.commands:worker", "Code the entries that arrive on Kafka."),

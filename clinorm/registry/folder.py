@@ -27,6 +27,7 @@ class ModelFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.refused = path / f"refused{SUFFIX}"  # the last model that the trainer's gate turned down
         self._record = path / "registry.json"
         self._workers = path / "workers"
 
@@ -59,6 +60,9 @@ class ModelFolder:
 
     def write_model(self, model_id: str, data: bytes) -> None:
         _replace(self.model_path(model_id), data, durable=True)
+
+    def write_refused(self, data: bytes) -> None:
+        _replace(self.refused, data, durable=True)
 
     def write_record(self, record: Record) -> None:
         _replace(self._record, record.model_dump_json(indent=2).encode(), durable=True)
