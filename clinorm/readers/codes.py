@@ -7,6 +7,7 @@ from clinorm.errors import InvalidFile
 from clinorm.readers.columns import name_key
 
 SNOMED = "http://snomed.info/sct"
+ICD9CM = "http://hl7.org/fhir/sid/icd-9-cm"
 ICD10 = "http://hl7.org/fhir/sid/icd-10"
 ICD10CM = "http://hl7.org/fhir/sid/icd-10-cm"
 UMLS = "http://www.nlm.nih.gov/research/umls"
@@ -18,7 +19,7 @@ SYSTEMS = {
         SNOMED: "snomed snomedct snomedctus sctspa sct",
         ICD10: "icd10 cie10",
         ICD10CM: "icd10cm cie10es cie10mc",
-        "http://hl7.org/fhir/sid/icd-9-cm": "icd9cm",
+        ICD9CM: "icd9cm",
         "http://hl7.org/fhir/sid/icpc-2": "icpc2 ciap2",
         "http://loinc.org": "loinc lnc",
         "http://www.nlm.nih.gov/research/umls/rxnorm": "rxnorm",

@@ -14,7 +14,18 @@ Json = dict[str, Any]
 
 # XML does not show which elements are lists. These are, in the resources that are read here.
 _LISTS = {
-    *("coding", "extension", "modifierExtension", "contained", "profile", "security", "tag", "entry", "link"),
+    *(
+        "coding",
+        "parameter",
+        "extension",
+        "modifierExtension",
+        "contained",
+        "profile",
+        "security",
+        "tag",
+        "entry",
+        "link",
+    ),
     *("category", "bodySite", "stage", "assessment", "evidence", "detail", "note"),
     *("concept", "designation", "property", "group", "element", "dependsOn"),
     *("given", "prefix", "suffix", "telecom", "address", "line"),

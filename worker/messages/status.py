@@ -1,0 +1,34 @@
+"""The status that a sender gives a problem, which outranks what its text says."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from clinorm.readers.columns import name_key
+from schemas.results import Assertion, Result
+
+if TYPE_CHECKING:
+    from clinorm.normalizer import Normalizer
+
+# FHIR's codes, SNOMED CT's, and the words that sites put in HL7 v2's user-defined tables. Strongest first.
+_WORDS: dict[Assertion, str] = {
+    "negated": "refuted ruledout excluded descartado descartada refutado 410516002",
+    "suspected": "provisional differential unconfirmed suspected probable possible ruleout "
+    "sospecha presuntivo diferencial noconfirmado posible 415684004 410590009",
+    "history": "resolved inactive resuelto resuelta inactivo inactiva pasivo 413322009 73425007",
+}
+_STATUSES = {assertion: frozenset(words.split()) for assertion, words in _WORDS.items()}
+
+
+def assertion_of(statuses: Iterable[str]) -> Assertion | None:
+    """None for `active`, `confirmed` and the like, which senders fill in by default: the text then decides."""
+    keys = {name_key(status) for status in statuses if status}
+    return next((assertion for assertion, words in _STATUSES.items() if keys & words), None)
+
+
+def apply_status(normalizer: "Normalizer", result: Result, assertion: Assertion) -> None:
+    for finding in result["findings"]:
+        if finding["assertion"] != assertion:
+            finding["assertion"] = assertion
+            finding["relative"] = None
+            if about := finding["about"]:
+                normalizer.assign(finding, about["code"])
