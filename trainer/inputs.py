@@ -12,6 +12,7 @@ from clinorm.errors import ClinormError, InvalidFile
 from clinorm.readers import Column, ReadOptions, checksum, read_history, read_table, read_thesaurus
 from clinorm.readers.options import DEFAULTS
 from clinorm.thesaurus import HistoryRow, Thesaurus
+from trainer.align.join import add_lay_terms
 from trainer.options import TrainingOptions
 
 _PAIR_COLUMNS = [
@@ -49,6 +50,12 @@ class TrainingInputs:
     cues: Annotated[
         list[Path] | None, _files("--cues", "More context cues, or those of another language.")
     ] = None
+    alignment: Annotated[
+        list[Path] | None, _files("--alignment", "SSSOM links from the thesaurus to a general dictionary.")
+    ] = None
+    general: Annotated[
+        list[Path] | None, _files("--general", "The dictionary whose lay terms an --alignment adds.")
+    ] = None
     seed: Annotated[int, typer.Option(min=0, help="Seeds every random choice.")] = 0
     reading: ReadOptions = DEFAULTS
 
@@ -57,6 +64,8 @@ class TrainingInputs:
         if not re.fullmatch(r"[a-z]{2}(-[a-z0-9]+)*|(?!spa|esp|eng|fra|fre)[a-z]{3}", language):
             raise ClinormError(f"--language takes a code such as es, en or fr, not {self.language!r}")
         thesaurus = read_thesaurus(self.thesaurus, language, self.reading)
+        for alignment, general in self._alignments():
+            add_lay_terms(thesaurus, alignment, general, self.reading)
         history = read_history(self.history or [], self.reading, thesaurus)
         pairs = self._word_pairs()
         options = TrainingOptions(
@@ -70,6 +79,11 @@ class TrainingInputs:
             inputs=self._checksums(),
         )
         return thesaurus, history, options
+
+    def _alignments(self) -> list[tuple[Path, Path]]:
+        if len(self.alignment or []) != len(self.general or []):
+            raise ClinormError("give one --general dictionary for each --alignment, in the same order")
+        return list(zip(self.alignment or [], self.general or [], strict=True))
 
     def _checksums(self) -> dict[str, str]:
         given = [*vars(self).values(), self.reading.maps]
