@@ -46,6 +46,7 @@ class Normalizer:
         outcomes = iter(self._reader.read([span for span in spans if span]))
 
         results: list[Result] = []
+        seen: set[str] = set()
         for entry_id, text, span in zip(ids, texts, spans, strict=True):
             findings: list[Finding] = []
             result: Result = {
@@ -66,13 +67,15 @@ class Normalizer:
             shift = 0 if span is text else text.index(span)
             outcome = next(outcomes)
             if isinstance(outcome, list):
-                for (start, end), *rest in outcome:
-                    findings.append(self._finding(start + shift, end + shift, *rest))
-            else:
-                findings.append(self._finding(shift, shift + len(span), outcome, outcome.reason))
-            for finding in findings:
-                if finding["reason"]:
+                for (start, end), match, *rest in outcome:
+                    findings.append(self._finding(start + shift, end + shift, _copy(match), *rest))
+                if any(finding["reason"] for finding in findings):
                     result["status"] = "review"
+            else:
+                match = _copy(outcome) if span in seen else outcome
+                seen.add(span)
+                findings.append(self._finding(shift, shift + len(span), match, match.reason))
+                result["status"] = findings[0]["status"]
         return results
 
     def _finding(
@@ -99,7 +102,7 @@ class Normalizer:
             "code": None,
             "about": None,
             "confidence": match.confidence,
-            "candidates": [candidate.copy() for candidate in match.candidates],
+            "candidates": match.candidates,
         }
         if reason is None:
             self.assign(finding, match.candidates[0]["code"])
@@ -115,7 +118,7 @@ class Normalizer:
         return None
 
     def assign(self, finding: Finding, code: str) -> None:
-        """Makes a finding speak of a concept. `code` and `mapped` are set only if it is true of the patient."""
+        """Makes a finding speak of a concept. `code` and `mapped` are set if it is true of the patient."""
         assertion = finding["assertion"]
         holds = assertion == "present" or assertion in self._reader.carried.roles(code)
         finding["about"] = self.concepts.coding(code)
@@ -133,9 +136,14 @@ class Normalizer:
         return {**self._reader.explain(text), "result": result}
 
     def warm(self) -> None:
-        """Compiles the kernels and scores a term of the model. Raises `DamagedModel` if that finds nothing."""
+        """Compiles the kernels and scores a term of the model. Raises `DamagedModel` if that fails."""
         codes = self.concepts.codes[:20]
         terms = [self.concepts.terms(code)[0][: MAX_TEXT_LENGTH // 4] for code in codes]
         results = self.normalize([*terms, f"{terms[0]}x, {terms[-1]} x?"])
         if not any(finding["candidates"] for result in results for finding in result["findings"]):
             raise DamagedModel(f"model {self.id} finds no concept for its own terms")
+
+
+def _copy(match: Match) -> Match:
+    """A text that comes twice in a batch is matched once, but its results must share nothing."""
+    return Match([candidate.copy() for candidate in match.candidates], *match[1:])

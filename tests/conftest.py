@@ -14,7 +14,7 @@ SOURCES = ("clinorm/*.py", "clinorm/languages/*/*.toml", "clinorm/sample/*.tsv",
 
 @pytest.fixture(scope="session")
 def cached_model(request, tmp_path_factory):
-    """`cached_model(name, build, *inputs)` gives the path of `build()`'s model. `inputs` are further files."""
+    """`cached_model(name, build, *inputs)` is the path of `build()`'s model. `inputs` are its files."""
     cache = getattr(request.config, "cache", None)
     folder = cache.mkdir("models") if cache else tmp_path_factory.mktemp("models")
 

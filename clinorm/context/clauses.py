@@ -26,7 +26,7 @@ class Clause:
 
 def clauses_of(text: str, marks: list[Mark]) -> list[Clause]:
     """Each clause has words of its own, unless the entry has none. Marks of unaffected relatives change."""
-    segments = _segments(marks)
+    segments = _segments(marks) or [Clause(0, len(marks), "but")]
     for segment in segments:
         _spare_bystanders(marks, segment)
     if len(segments) > 1:

@@ -1,10 +1,14 @@
 """What the matcher has said of an entry's spans, gathered so that a batch of entries asks together."""
 
 from collections.abc import Generator, Iterable
+from functools import cache
 from typing import TypeVar
 
 from clinorm.context.mention import Mention, Span
 from clinorm.matcher import Match, Matcher
+
+# From this confidence a span is more likely a concept's wording than not.
+LIKELY = 0.5
 
 T = TypeVar("T")
 # A step of reading an entry. It yields the texts that it needs matched, and goes on once they are.
@@ -16,7 +20,7 @@ class Evidence:
 
     def __init__(self, matcher: Matcher) -> None:
         self._matcher = matcher
-        self.knows = matcher.knows
+        self.knows = cache(matcher.knows)
         self.matches: dict[str, Match] = {}
 
     def ask(self, texts: Iterable[str]) -> Asking[None]:

@@ -50,6 +50,7 @@ class Cue:
     before: bool = False  # also inside one, governing the words after it
     after: bool = False  # also inside one, governing the words before it
     weak: bool = False  # often part of a problem's own name
+    qualifying: bool = False  # after a problem, only says what kind it is: "náuseas sin vómitos"
     one_word: bool = False  # a cue only before a single word: "non-smoker", but "non-toxic goitre"
     lists: bool = False  # reaches over a whole list
     maybe_lists: bool = False  # may or may not

@@ -32,6 +32,7 @@ class Phrases:
         self._data = data
         self.accented = frozenset(self._written("words", "accented"))
         self.abbreviations: set[str] = set()
+        self._keys: dict[str, list[str]] = {}
         self.cues = dict(_SIGNS)
 
         for key, role in _WORD_ROLES.items():
@@ -48,8 +49,14 @@ class Phrases:
 
         self.lack = frozenset(self._phrases("words", "lack"))
         self.not_typos = frozenset(word for phrase in self._phrases("words", "not_typos") for word in phrase)
+        self.glued = {
+            "".join(phrase): phrase for phrase in self._phrases("words", "glued") if len(phrase) == 2
+        }
         # How a thesaurus words each context, as in "antecedente familiar de".
         self.wordings = {role: list(self._written(role, "wording")) for role in CUES}
+
+    def words_of(self, role: Role) -> frozenset[str]:
+        return frozenset(" ".join(phrase) for phrase, cue in self.cues.items() if cue.role == role)
 
     def _add(self, section: str, key: str, cue: Cue) -> None:
         self.cues.update(dict.fromkeys(self._phrases(section, key), cue))
@@ -76,7 +83,9 @@ class Phrases:
         for written in self._written(section, key):
             keys: list[str] = []
             for word in written.split():
-                keys += [token[2] for token in tokens_of(word.rstrip("."), accented=self.accented)]
+                if word not in self._keys:
+                    self._keys[word] = [key for *_, key in tokens_of(word.rstrip("."), (), self.accented)]
+                keys += self._keys[word]
                 if word.endswith(".") and keys:
                     self.abbreviations.add(keys[-1])
             if keys:

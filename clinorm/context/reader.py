@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from clinorm.context.carried import Carried
-from clinorm.context.clauses import Clause, clauses_of
+from clinorm.context.clauses import clauses_of
 from clinorm.context.evidence import Asking, Evidence, best_code
-from clinorm.context.marks import Mark
+from clinorm.context.lists import Lists
+from clinorm.context.mention import Mention
 from clinorm.context.scanner import Scanner
-from clinorm.context.scope import spread_cues
+from clinorm.context.scope import Problem, spread_cues
 from clinorm.context.split import Splitter
 from clinorm.context.weigh import Reading, Weigher
 from clinorm.cues import Cues
+from clinorm.fold import fold
 from clinorm.matcher import Match, Matcher
 
 
@@ -21,56 +23,61 @@ class Reader:
     def __init__(self, matcher: Matcher, cues: Cues) -> None:
         self._matcher = matcher
         self._scanner = Scanner(cues, matcher.knows_word, matcher.knows)
+        phrases = self._scanner.phrases
+        self._lists = Lists(frozenset(matcher.model.wordings).__contains__, phrases.words_of("resume"))
         self.carried = Carried(self._scanner, matcher.concepts.terms)
-        self.has_cues = any(
-            cue.role == "negated" and cue.before for cue in self._scanner.phrases.cues.values()
-        )
+        self.has_cues = any(cue.role == "negated" and cue.before for cue in phrases.cues.values())
 
     def read(self, texts: Sequence[str], evidence: Evidence | None = None) -> list[Match | list[Reading]]:
         """For each text its readings, or just its match if it is one plain problem."""
         evidence = evidence or Evidence(self._matcher)
         weigher = Weigher(evidence, self.carried, self._scanner.phrases.wordings)
-        is_plain = self._scanner.is_plain
-        wanted: list[str] = []
+        is_plain, matches = self._scanner.is_plain, evidence.matches
+        plain: dict[str, list[str]] = {}
         steps: dict[str, Asking[list[Reading]]] = {}
         for text in dict.fromkeys(texts):
-            if is_plain(text) or not (marks := self._scanner.scan(text)):
-                wanted.append(text)
+            if is_plain(text, words := fold(text).split()):
+                plain[text] = words
             else:
-                steps[text] = self._read(text, marks, evidence, weigher)
+                steps[text] = self._read(text, evidence, weigher)
 
         # Each round matches what all entries ask for in one call. Few entries need a second round.
         readings: dict[str, list[Reading]] = {}
-        while steps or wanted:
-            for text, step in list(steps.items()):
-                try:
-                    wanted += next(step)
-                except StopIteration as done:
-                    readings[text] = done.value
-                    del steps[text]
-            evidence.answer(wanted)
-            wanted = []
-        matches = evidence.matches
+        evidence.answer([*plain, *_advance(steps, readings)])
+        for text, words in plain.items():
+            match = matches[text]
+            if match.unexplained and not match.known and self._lists.item_starts(words, match):
+                steps[text] = self._read(text, evidence, weigher)
+        while steps:
+            evidence.answer(_advance(steps, readings))
         return [readings.get(text) or matches[text] for text in texts]
 
-    def _read(
-        self, text: str, marks: list[Mark], evidence: Evidence, weigher: Weigher
-    ) -> Asking[list[Reading]]:
-        clauses = clauses_of(text, marks) or [Clause(0, len(marks), "but")]
-        split = yield from Splitter(text, marks, clauses, evidence, self.carried).split()
-        spread_cues([problem for problem, _ in split])
-        yield from evidence.ask(wording for problem, _ in split for wording in weigher.texts(problem))
-        readings = []
-        for problem, parts in split:
-            readings.append((yield from weigher.weigh(problem, parts)))
-        return readings
+    def _read(self, text: str, evidence: Evidence, weigher: Weigher) -> Asking[list[Reading]]:
+        marks = self._scanner.scan(text)
+        if not marks:
+            yield from evidence.ask([text])
+            return []
+        clauses = clauses_of(text, marks)
+        if len(clauses) == 1:
+            [clause] = clauses
+            problems = [
+                Problem(Mention(text, marks[clause.first : clause.last]), clause.joint, clause.doubtful)
+            ]
+            yield from evidence.ask(weigher.texts(problems[0]))
+        else:
+            problems = yield from Splitter(text, marks, clauses, evidence, self.carried).split()
+        problems = [item for problem in problems for item in self._lists.items(problem, evidence.of)]
+        if len(problems) > 1 or problems[0].joint == "nor":
+            spread_cues(problems)
+        yield from evidence.ask(wording for problem in problems for wording in weigher.texts(problem))
+        return weigher.readings(problems)
 
     def explain(self, text: str) -> dict[str, Any]:
         """The marks found in a text, and every span that was matched to choose its reading."""
         evidence = Evidence(self._matcher)
         self.read([text], evidence)
-        marks = self._scanner.scan(text)
-        clauses_of(text, marks)
+        if marks := self._scanner.scan(text):
+            clauses_of(text, marks)  # for the relatives whom it finds to be bystanders
         return {
             "cues": [
                 {"start": start, "end": end, "text": text[start:end], "role": cue.role, "value": cue.value}
@@ -91,3 +98,15 @@ class Reader:
                 for wording, match in evidence.matches.items()
             ],
         }
+
+
+def _advance(steps: dict[str, Asking[list[Reading]]], readings: dict[str, list[Reading]]) -> list[str]:
+    """Takes each entry as far as it can go. Those that end move to `readings`; the others want the result."""
+    wanted: list[str] = []
+    for text, step in list(steps.items()):
+        try:
+            wanted += next(step)
+        except StopIteration as done:
+            readings[text] = done.value
+            del steps[text]
+    return wanted

@@ -36,10 +36,11 @@ class Scanner:
             heads=[word for word, cue in single.items() if cue.opening and (cue.weak or len(word) > 3)],
             tails=[word for word, cue in single.items() if cue.closing and len(word) > 5],
             correct={word for phrase in phrases.cues for word in phrase} | phrases.not_typos,
+            glued=phrases.glued,
             knows_word=knows_word,
             knows=knows,
         )
-        self._triggers = self._choose_triggers() | self._speller.distinctive_typos
+        self._triggers = self._choose_triggers() | self._speller.distinctive_typos | phrases.glued.keys()
 
     def _choose_triggers(self) -> frozenset[str]:
         """Words of which each phrase that matters holds one."""
@@ -52,12 +53,9 @@ class Scanner:
                     triggers.add((min if cue.role == "side" else max)(words, key=len))
         return frozenset(map(fold, triggers)) | {str(year) for year in range(1900, 2100)}
 
-    def is_plain(self, text: str) -> bool:
-        """True if `scan` would find nothing that matters. This is all that most entries cost."""
-        if SIGN.search(text):
-            return False
-        words = fold(text).split()
-        if not self._triggers.isdisjoint(words):
+    def is_plain(self, text: str, words: list[str]) -> bool:
+        """True if `scan` would find nothing that matters in a text with these folded words."""
+        if not self._triggers.isdisjoint(words) or SIGN.search(text):
             return False
         return all(map(self._knows_word, words)) or not any(
             self._speller.repair(word) for word in words if not self._knows_word(word)
@@ -69,7 +67,7 @@ class Scanner:
         marks: list[Mark] = []
         at, count = 0, len(tokens)
         while at < count:
-            start, end, key = tokens[at]
+            start, _, key = tokens[at]
             cue, last, ahead = WORD, at, at
             node = self._trie.get(key)
             while node is not None:
@@ -77,10 +75,10 @@ class Scanner:
                     cue, last = node[_ENDS_HERE], ahead
                 ahead += 1
                 node = node.get(tokens[ahead][2]) if ahead < count else None
-            if cue.role in SEPARATORS and key.isalpha() and not self._joins(text, tokens, at, last):
-                cue = WORD
-            elif cue.one_word and last + 2 < count and self._is_word(tokens[last + 2][2]):
-                cue = WORD
+            if cue.role in SEPARATORS and key.isalpha():
+                cue = cue if self._joins(text, tokens, at, last) else WORD
+            elif cue.one_word and last + 2 < count:
+                cue = WORD if self._is_word(tokens[last + 2][2]) else cue
             elif key == "?" and text[start] == "¿":
                 cue = replace(cue, before=True, after=False)
             keys = (key,) if last == at else tuple(token[2] for token in tokens[at : last + 1])
@@ -110,9 +108,11 @@ class Scanner:
     def _joins(text: str, tokens: list[Token], first: int, last: int) -> bool:
         """Whether a word like "y" or "e" is a conjunction here, and not a letter that names a type."""
         start, end, key = tokens[first]
+        if last + 1 == len(tokens):
+            return False
         if len(key) > 1 or first != last:
             return True
-        if first == 0 or last + 1 == len(tokens) or not text[end : end + 1].isspace():
+        if first == 0 or not text[end : end + 1].isspace():
             return False
         before, after = tokens[first - 1], tokens[last + 1]
-        return text[start].islower() or (text[before[0] : before[1]] + text[after[0] : after[1]]).isupper()
+        return text[start].islower() or not (text[before[0]].islower() or text[after[0]].islower())

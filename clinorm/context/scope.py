@@ -1,6 +1,7 @@
 """Spreads cues from the problem that they stand beside to the others of a list."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from clinorm.context.clauses import Joint, is_heading
@@ -19,7 +20,12 @@ class Problem:
     mention: Mention
     joint: Joint
     doubtful: bool
-    cues: list[Cue]
+    cues: list[Cue] = field(init=False)
+    # Its clauses, if it is one problem only because they could not be told apart.
+    parts: Sequence[Mention] = ()
+
+    def __post_init__(self) -> None:
+        self.cues = [mark.cue for mark in self.mention.cues]
 
     @property
     def roles(self) -> frozenset[Role]:

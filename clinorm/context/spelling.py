@@ -1,6 +1,6 @@
 """Finds cue words that were mistyped, or run together with a neighbour."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import lru_cache
 from string import ascii_lowercase
 
@@ -21,14 +21,17 @@ class CueSpeller:
         heads: Collection[str],
         tails: Collection[str],
         correct: Collection[str],
+        glued: Mapping[str, tuple[str, ...]],
         knows_word: Callable[[str], bool],
         knows: Callable[[str], bool],
     ) -> None:
         """`words` may be mistyped, and `heads` and `tails` glued to a word. `correct` words are left alone.
 
         A typo of a long `vital` word counts even if the model knows it, since history holds typos too.
+        So do the words that `glued` takes apart.
         """
         self._correct, self._knows_word, self._knows = correct, knows_word, knows
+        self._glued = glued
         self._heads = _longest_first(heads)
         self._tails = _longest_first(tails)
         self._words = _longest_first([word for word in words if len(word) >= ONE_EDIT])
@@ -39,6 +42,8 @@ class CueSpeller:
 
     def _repair(self, word: str) -> tuple[str, ...] | None:
         """The words that were meant, or None if the word is no damaged cue."""
+        if word in self._glued:
+            return self._glued[word]
         if word in self._correct or (self._knows_word(word) and word not in self.distinctive_typos):
             return None
         if len(word) >= ONE_EDIT:

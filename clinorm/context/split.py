@@ -1,181 +1,207 @@
 """Decides which of an entry's clauses are separate problems, and which belong together."""
 
+from typing import NamedTuple
+
 from clinorm.context.carried import Carried
 from clinorm.context.clauses import Clause
-from clinorm.context.evidence import Asking, Evidence, best_code, is_settled
+from clinorm.context.evidence import LIKELY, Asking, Evidence, best_code, is_settled
 from clinorm.context.marks import Mark
 from clinorm.context.mention import Mention
 from clinorm.context.scope import Problem
 from clinorm.matcher import Match
 
-# From this confidence a span is more likely a problem of the thesaurus than not.
-LIKELY = 0.5
+# From this confidence words are a problem by themselves. Fragments ("body", "spinal") often reach LIKELY.
+STANDS = 0.75
 # Inside a list, so many clauses at most are tried as one known wording.
 LONGEST_NAME = 4
 
 
+class Run(NamedTuple):
+    """Clauses from `first` to `last`, both included."""
+
+    first: int
+    last: int
+
+
 class Splitter:
-    """Splits one entry. A run of clauses is given by the index of its first and of its last."""
+    """Splits one entry of several clauses."""
 
     def __init__(
         self, text: str, marks: list[Mark], clauses: list[Clause], evidence: Evidence, carried: Carried
     ) -> None:
         self._text, self._marks, self._clauses = text, marks, clauses
         self._evidence, self._carried = evidence, carried
-        self._mentions: dict[tuple[int, int], Mention] = {}
-        self._wordings: dict[tuple[int, int], str] = {}
+        self._singles = [Run(at, at) for at in range(len(clauses))]
+        self._mentions: dict[Run, Mention] = {}
+        self._wordings: dict[Run, str] = {}
 
-    def split(self) -> Asking[list[tuple[Problem, list[Mention]]]]:
-        """Each problem, with the clauses that it was put together from unless they are surely one name."""
-        last = len(self._clauses) - 1
-        singles = [(at, at) for at in range(last + 1)]
-        if last == 0:
-            return [(self._problem(0, 0), [])]
-        if not self._needs_parts(0, last):
-            yield from self._ask([(0, last)])
-            if self._fits(0, last):
-                return [(self._problem(0, last), [])]
+    def split(self) -> Asking[list[Problem]]:
+        whole = Run(0, len(self._clauses) - 1)
+        if (shortest := self._telling_part()) is not None:
+            # Most separators are inside a name. Matching the shortest part is enough to show that.
+            yield from self._ask([whole, shortest])
+            if self._fits(whole):
+                return [self._problem(whole, is_name=True)]
+            if not self._stands(shortest):
+                return [self._problem(whole, is_name=False)]
 
-        yield from self._ask([(0, last), *singles, *filter(self._may_be_one, self._short_runs())])
-        runs = [(0, last, True)] if self._is_one(0, last) else self._join_fragments(self._names())
-        return [
-            (
-                self._problem(first, end),
-                [] if sure else [self._mention(at, at) for at in range(first, end + 1)],
-            )
-            for first, end, sure in runs
-        ]
+        yield from self._ask([whole, *self._singles, *filter(self._may_be_one, self._short_runs())])
+        if self._is_one(whole):
+            return [self._problem(whole, is_name=True)]
+        return [self._problem(run, is_name) for run, is_name in self._join_fragments(self._names())]
 
-    def _short_runs(self) -> list[tuple[int, int]]:
+    def _telling_part(self) -> Run | None:
+        """The shortest part, if the entry is not split unless that is a problem by itself."""
+        for clause, run in zip(self._clauses, self._singles, strict=True):
+            if (run.first and clause.joint in ("but", "cue")) or self._mention(run).cues or self._knows(run):
+                return None
+        if len(self._singles) > 2:
+            return None
+        return min(self._singles, key=lambda run: len(self._wording(run)))
+
+    def _short_runs(self) -> list[Run]:
         count = len(self._clauses)
-        return [(at, end) for at in range(count) for end in range(at + 1, min(at + LONGEST_NAME, count))]
+        return [Run(at, end) for at in range(count) for end in range(at + 1, min(at + LONGEST_NAME, count))]
 
-    def _may_be_one(self, run: tuple[int, int]) -> bool:
+    def _may_be_one(self, run: Run) -> bool:
         """Whether a run inside a list is worth matching."""
-        first, last = run
-        if self._knows(first, last):
+        if self._knows(run):
             return True
-        if last > first + 1 or self._clauses[last].joint == "but":
+        joint = self._clauses[run.last].joint
+        if run.last > run.first + 1 or joint == "but":
             return False
-        return self._clauses[last].joint != "comma" or not (
-            self._knows(first, first) and self._knows(last, last)
-        )
+        known = sum(map(self._knows, self._parts(run)))
+        return known < 2 or joint != "comma"
 
-    def _names(self) -> list[tuple[int, int, bool]]:
+    def _names(self) -> list[Run]:
         """From the left, the longest runs that each name one concept."""
         runs, first = [], 0
         while first < len(self._clauses):
             ends = range(min(first + LONGEST_NAME, len(self._clauses)) - 1, first, -1)
-            last = next((e for e in ends if self._may_be_one((first, e)) and self._is_one(first, e)), first)
-            runs.append((first, last, True))
-            first = last + 1
+            longer = (Run(first, end) for end in ends)
+            runs.append(
+                next((r for r in longer if self._may_be_one(r) and self._is_one(r)), Run(first, first))
+            )
+            first = runs[-1].last + 1
         return runs
 
-    def _needs_parts(self, first: int, last: int) -> bool:
-        """Whether even a good match of the whole could hide a cue or a second problem."""
-        return bool(self._mention(first, last).inner_cues) or all(
-            self._knows(at, at) for at in range(first, last + 1)
-        )
-
-    def _fits(self, first: int, last: int) -> bool:
-        match = self._match(first, last)
-        if any(clause.joint == "but" for clause in self._clauses[first + 1 : last + 1]):
+    def _fits(self, run: Run) -> bool:
+        match = self._match(run)
+        if any(clause.joint == "but" for clause in self._clauses[run.first + 1 : run.last + 1]):
             return is_settled(match)
         return match.known or (match.confidence >= LIKELY and not match.unexplained)
 
-    def _is_one(self, first: int, last: int) -> bool:
-        if not self._fits(first, last):
+    def _is_one(self, run: Run) -> bool:
+        """Whether the run names one concept, with no cue or second problem passed over."""
+        whole = self._match(run)
+        if (code := best_code(whole)) is None or not self._fits(run):
             return False
-        if not self._needs_parts(first, last):
+        if cues := self._mention(run).inner_cues:
+            return all(self._accounts_for(run, code, cue) for cue in cues)
+        parts = self._parts(run)
+        if not all(map(self._knows, parts)):
             return True
-        whole, mention = self._match(first, last), self._mention(first, last)
-        code = best_code(whole)
-        if code is None:
-            return False
-        if cues := mention.inner_cues:
-            return all(self._accounts_for(whole, code, cue, first, last) for cue in cues)
         # History files "hta y dm" under one of the two. That does not make them one concept.
-        parts = {best_code(self._match(at, at)) for at in range(first, last + 1)}
-        return len(parts) == 1 or code not in parts or self._carried.is_term(code, self._wording(first, last))
+        codes = {best_code(self._match(part)) for part in parts}
+        wordings = [self._wording(part) for part in parts]
+        return len(codes) == 1 or code not in codes or self._carried.has_words_of(code, wordings)
 
-    def _accounts_for(self, whole: Match, code: str, cue: Mark, first: int, last: int) -> bool:
-        """Whether the whole's concept is what its words mean with this cue among them."""
-        role = cue.cue.role
+    def _accounts_for(self, run: Run, code: str, cue: Mark) -> bool:
+        """Whether the run's concept is what its words mean with this cue among them."""
+        role, whole = cue.cue.role, self._match(run)
         if self._carried.term_has_cue(code, role):
             return True
         if not (whole.known or self._carried.has_inner_cue(whole.candidates[0]["matched"], role)):
             return False
         cued, plain = set(), set()
-        for at in range(first, last + 1):
-            if self._stands(at, at):
-                (cued if cue in self._mention(at, at).cues else plain).add(best_code(self._match(at, at)))
-        return not cued or (code not in cued and code not in plain) or cued == plain
+        for part in filter(self._stands, self._parts(run)):
+            (cued if cue in self._mention(part).cues else plain).add(best_code(self._match(part)))
+        return not cued or cued == plain or code not in cued | plain
 
-    def _join_fragments(self, runs: list[tuple[int, int, bool]]) -> list[tuple[int, int, bool]]:
+    def _join_fragments(self, runs: list[Run]) -> list[tuple[Run, bool]]:
         """Words that are no problem by themselves ("y peroné", ", tipo 2") stay with their neighbour."""
-        standing = [self._stands(first, last) for first, last, _ in runs]
+        standing = [self._stands(run) for run in runs]
         is_list = sum(standing) > 1
-        joined = [runs[0]]
-        stands = standing[0]
-        for (first, last, sure), right in zip(runs[1:], standing[1:], strict=True):
-            if self._parts_ways(first, stands, right, is_list):
-                joined.append((first, last, sure))
-                stands = right
+        joined = [(runs[0], True)]
+        left_stands = standing[0]
+        for run, stands in zip(runs[1:], standing[1:], strict=True):
+            if self._parts_ways(run.first, left_stands, stands, is_list):
+                joined.append((run, True))
+                left_stands = stands
             else:
-                joined[-1] = (joined[-1][0], last, False)
-                stands = stands or right
+                joined[-1] = (Run(joined[-1][0].first, run.last), False)
+                left_stands = left_stands or stands
         return joined
 
     def _parts_ways(self, at: int, left_stands: bool, right_stands: bool, is_list: bool) -> bool:
-        joint = self._clauses[at].joint
-        if joint == "but" or (left_stands and right_stands):
+        """Whether a new problem begins with this clause."""
+        joint, pair = self._clauses[at].joint, Run(at - 1, at)
+        left, right = map(self._mention, self._parts(pair))
+        if joint == "but":
             return True
-        left, right = self._mention(at - 1, at - 1), self._mention(at, at)
+        if all(mark.cue.role == "side" for mark in right.core) and not right.cues:
+            return False
         if joint == "cue":
-            # The words that a cue governs are a problem: keep the cue off the others.
-            return right_stands if right.opening else left_stands
-        if (left.closing or right.opening) and (left_stands or right_stands):
-            return True
+            # If the words that a cue governs are a problem, the cue is kept off the others.
+            return right_stands if right.opening or not left.closing else left_stands
         if not (left_stands or right_stands):
             return False
-        fragment = right if left_stands else left
-        if self._evidence.is_foreign(fragment):
+        if left.closing or right.opening or (left_stands and right_stands and not self._blends(pair)):
             return True
-        return is_list and joint != "stop" and not self._refines(at, left_stands)
+        if left_stands and right_stands:
+            return False
+        fragment, problem = self._parts(pair)[:: -1 if left_stands else 1]
+        if self._evidence.is_foreign(self._mention(fragment)):
+            return True
+        if self._blends(pair) or joint == "stop":
+            return False
+        return is_list or (self._knows(problem) and self._is_unsure_problem(fragment))
 
-    def _refines(self, at: int, left_stands: bool) -> bool:
-        """Whether the fragment on one side of a joint changes the concept of the problem on the other."""
-        pair = (
-            self._evidence.matches.get(self._wording(at - 1, at)) if self._may_be_one((at - 1, at)) else None
+    def _blends(self, pair: Run) -> bool:
+        """Whether two parts point to a third concept together, as "sore and stiff hips" does to hip pain."""
+        parts = self._parts(pair)
+        if all(map(self._knows, parts)) or not self._may_be_one(pair):
+            return False
+        match = self._match(pair)
+        return match.confidence >= LIKELY / 2 and all(
+            best_code(match) != best_code(self._match(part)) for part in parts
         )
-        alone = self._match(at - 1, at - 1) if left_stands else self._match(at, at)
-        return pair is not None and best_code(pair) != best_code(alone) and pair.confidence >= LIKELY / 2
 
-    def _stands(self, first: int, last: int) -> bool:
-        match = self._match(first, last)
-        return match.known or match.confidence >= LIKELY
+    def _is_unsure_problem(self, part: Run) -> bool:
+        """It has several words, or all its words are those of one concept."""
+        match = self._match(part)
+        return match.confidence >= LIKELY and not match.unexplained and len(self._mention(part).core) > 1
 
-    def _problem(self, first: int, last: int) -> Problem:
-        mention, clauses = self._mention(first, last), self._clauses[first : last + 1]
-        doubtful = any(clause.doubtful for clause in clauses)
-        return Problem(mention, clauses[0].joint, doubtful, [mark.cue for mark in mention.cues])
+    def _stands(self, run: Run) -> bool:
+        match = self._match(run)
+        return match.known or match.reason is None or match.confidence >= STANDS
 
-    def _mention(self, first: int, last: int) -> Mention:
-        if (first, last) not in self._mentions:
-            marks = self._marks[self._clauses[first].first : self._clauses[last].last]
-            self._mentions[first, last] = Mention(self._text, marks)
-        return self._mentions[first, last]
+    def _problem(self, run: Run, is_name: bool) -> Problem:
+        clauses = self._clauses[run.first : run.last + 1]
+        problem = Problem(self._mention(run), clauses[0].joint, any(clause.doubtful for clause in clauses))
+        if not is_name:
+            problem.parts = [self._mention(part) for part in self._parts(run)]
+        return problem
 
-    def _wording(self, first: int, last: int) -> str:
-        if (first, last) not in self._wordings:
-            self._wordings[first, last] = self._evidence.wording(self._mention(first, last))
-        return self._wordings[first, last]
+    def _parts(self, run: Run) -> list[Run]:
+        return self._singles[run.first : run.last + 1]
 
-    def _knows(self, first: int, last: int) -> bool:
-        return self._evidence.knows(self._wording(first, last))
+    def _mention(self, run: Run) -> Mention:
+        if (mention := self._mentions.get(run)) is None:
+            marks = self._marks[self._clauses[run.first].first : self._clauses[run.last].last]
+            mention = self._mentions[run] = Mention(self._text, marks)
+        return mention
 
-    def _match(self, first: int, last: int) -> Match:
-        return self._evidence.matches[self._wording(first, last)]
+    def _wording(self, run: Run) -> str:
+        if (wording := self._wordings.get(run)) is None:
+            wording = self._wordings[run] = self._evidence.wording(self._mention(run))
+        return wording
 
-    def _ask(self, runs: list[tuple[int, int]]) -> Asking[None]:
-        return self._evidence.ask(self._wording(first, last) for first, last in runs)
+    def _knows(self, run: Run) -> bool:
+        return self._evidence.knows(self._wording(run))
+
+    def _match(self, run: Run) -> Match:
+        return self._evidence.matches[self._wording(run)]
+
+    def _ask(self, runs: list[Run]) -> Asking[None]:
+        return self._evidence.ask(map(self._wording, runs))

@@ -1,0 +1,19 @@
+import pytest
+
+from clinorm import Normalizer
+from tests.clinorm.context.notation import CASES, read_small_thesaurus
+from trainer.options import TrainingOptions
+from trainer.train import train
+
+
+@pytest.fixture(scope="session")
+def normalizers(normalizer, cached_model):
+    """The sample model for Spanish, and one from a small thesaurus for each other bundled language."""
+
+    def small(language):
+        def build():
+            return train(read_small_thesaurus(language), [], TrainingOptions(language))
+
+        return Normalizer.load(cached_model(language, build, CASES / f"thesaurus-{language}.txt"))
+
+    return {"es": normalizer, "en": small("en"), "fr": small("fr")}
