@@ -44,8 +44,8 @@ def fit_ranker(
 ) -> tuple[Ranker, HeldOut]:
     """Each part's trees score the entries that they did not see. Averaged, they are the ranker."""
     entries, table = examples.entries, as_matrix(examples.features)
-    # The concept decides the part, so that no part learns another's wordings or concepts by heart.
-    part_of = np.array([crc32(b"%d" % min(query.concepts)) % PARTS for query in examples.queries])
+    # The wording decides the part, so that no part learns another's entries by heart.
+    part_of = np.array([crc32(query.wording.encode()) % PARTS for query in examples.queries])
     weights = _WEIGHT[entries["source"]] * np.sqrt(entries["rows"])
     scores, forests = np.empty(len(table), np.float32), []
     for part in range(PARTS):

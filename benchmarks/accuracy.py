@@ -1,0 +1,110 @@
+"""Accuracy, F1 and coverage on suite folders, beside a trigram TF-IDF baseline.
+
+    python -m benchmarks.accuracy SUITE... --language es
+
+A suite folder has thesaurus.tsv, history.tsv and test.tsv. The model is trained with the defaults.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+from typing import Annotated
+
+import numpy as np
+import typer
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from clinorm.fold import fold
+from clinorm.matcher import Matcher
+from clinorm.normalizer import Normalizer
+from clinorm.readers import LabelledRow, ReadOptions, read_history, read_labelled, read_thesaurus
+from clinorm.terminal import print_table
+from clinorm.thesaurus import HistoryRow, Thesaurus
+from schemas.results import Result
+from trainer.evaluate import evaluate
+from trainer.noise import mistyped
+from trainer.options import TrainingOptions
+from trainer.quality import Outcomes, measure
+from trainer.train import train
+
+_SHORTEST_MISTYPED = 8  # letters
+
+
+def baseline(thesaurus: Thesaurus, history: Sequence[HistoryRow], rows: Sequence[LabelledRow]) -> Outcomes:
+    """The commonest code of the nearest wording, with the cosine as its confidence."""
+    codes: dict[str, Counter[str]] = defaultdict(Counter)
+    for text, code in [*history, *((term, c.code) for c in thesaurus.values() for term in c.terms)]:
+        codes[fold(text)][code] += 1
+    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3), dtype=np.float32)
+    wordings, answers = (
+        vectorizer.fit_transform(codes).T.tocsr(),
+        [c.most_common(1)[0][0] for c in codes.values()],
+    )
+    queries = vectorizer.transform(fold(row.text) for row in rows)
+    nearest, cosines = [], []
+    for start in range(0, len(rows), 200):
+        block = (queries[start : start + 200] @ wordings).toarray()
+        nearest += block.argmax(1).tolist()
+        cosines += block.max(1).round(5).tolist()
+    return Outcomes(
+        right=np.array([answers[found] in row.codes for found, row in zip(nearest, rows, strict=True)]),
+        has_concept=np.array([any(code in thesaurus for code in row.codes) for row in rows]),
+        confidence=np.array(cosines),
+        coded=np.array(cosines) >= 0.9,
+        known=np.array([fold(row.text) in codes for row in rows]),
+    )
+
+
+def under_typos(normalizer: Normalizer, rows: Sequence[LabelledRow], seed: int = 0) -> dict[str, float]:
+    """Puts one typo into each known wording, and compares the answers."""
+    texts = sorted({row.text for row in rows if normalizer.matcher.knows(row.text)})
+    texts, random = (
+        [text for text in texts if sum(map(str.isalpha, text)) >= _SHORTEST_MISTYPED],
+        Random(seed),
+    )
+    pairs = list(
+        zip(
+            normalizer.normalize(texts), normalizer.normalize(mistyped(t, random) for t in texts), strict=True
+        )
+    )
+    kept = [_first_codes(clean) == _first_codes(noisy) for clean, noisy in pairs]
+    still = [noisy["status"] == "coded" for clean, noisy in pairs if clean["status"] == "coded"]
+    return (
+        {"typo_keeps_code": float(np.mean(kept)), "typo_still_coded": float(np.mean(still))} if still else {}
+    )
+
+
+def _first_codes(result: Result) -> list[str]:
+    return [finding["candidates"][0]["code"] for finding in result["findings"] if finding["candidates"]]
+
+
+def main(
+    suites: list[Path],
+    language: Annotated[str, typer.Option()],
+    rows: Annotated[int | None, typer.Option(help="Measure on the first rows of test.tsv only.")] = None,
+    keep: Annotated[Path | None, typer.Option(help="A folder to save the models in.")] = None,
+) -> None:
+    for suite in suites:
+        thesaurus = read_thesaurus([suite / "thesaurus.tsv"], language)
+        history = read_history([suite / "history.tsv"], ReadOptions(), thesaurus)
+        test = read_labelled(suite / "test.tsv", ReadOptions(), thesaurus)[:rows]
+        file = train(thesaurus, history, TrainingOptions(language))
+        if keep:
+            file.save(keep / f"{suite.name}.clinorm")
+        normalizer = Normalizer(Matcher(file))
+        figures = {
+            "clinorm": measure(evaluate(normalizer, test)) | under_typos(normalizer, test),
+            "trigram TF-IDF": measure(baseline(thesaurus, history, test)),
+        }
+        names = [name for name in figures["clinorm"] if name != "rows"]
+        table = [[name, *(_shown(found.get(name)) for found in figures.values())] for name in names]
+        print_table([f"{suite.name}, {len(test):,} rows", *figures], table)
+
+
+def _shown(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+if __name__ == "__main__":
+    typer.run(main)
