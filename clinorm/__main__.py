@@ -18,6 +18,10 @@ COMMANDS = {
     "align": ("trainer.align.commands:align", "Link the concepts of two dictionaries by their definitions."),
     "compare-aligners": ("trainer.align.commands:compare_aligners", "Measure the aligners on known links."),
     "worker": ("worker.commands:worker", "Code the entries that arrive on Kafka."),
+    "send": ("worker.commands:send", "Publish a file of entries."),
+    "tail": ("worker.commands:tail", "Print the results that stand, as they arrive."),
+    "status": ("worker.commands:status", "Show each worker's model, lag and rates."),
+    "replay": ("worker.commands:replay", "Submit again what was rejected, or answered by a given model."),
     "desk": ("worker.desk.commands:app", "Serve the page where coders review entries."),
 }
 

@@ -147,11 +147,11 @@ def ensure_topics(settings: Settings, topics: Iterable[str]) -> None:
                 time.sleep(0.1)
 
 
-def partitions_of(client: Consumer, topics: Iterable[str]) -> list[Partition]:
+def partitions_of(client: Consumer, topics: Iterable[str], timeout: float = TIMEOUT) -> list[Partition]:
     """Every partition of the topics, each set to its beginning."""
     partitions = []
     for topic in topics:
-        found = client.list_topics(topic, timeout=TIMEOUT).topics[topic]
+        found = client.list_topics(topic, timeout=timeout).topics[topic]
         if found.error:
             raise KafkaUnavailable(f"the topic {topic} cannot be read: {found.error.str()}")
         partitions += [Partition(topic, number, OFFSET_BEGINNING) for number in found.partitions]

@@ -207,6 +207,7 @@ class Kafka(Server):
             "transaction.state.log.min.isr": 1,
             "transaction.state.log.num.partitions": 1,
             "group.initial.rebalance.delay.ms": 0,
+            "log.cleaner.backoff.ms": 1000,
             "log.cleaner.dedupe.buffer.size": 16 * 2**20,
             **(properties or {}),
         }

@@ -52,12 +52,20 @@ def identify(fields: Any, default_revision: int) -> Entry:
 
 def check(entry: Entry) -> None:
     """Raises InvalidMessage unless the entry is a withdrawal or has a text to normalize."""
-    withdrawn = entry.get("withdrawn")
+    fields: Any = entry
+    # Results carry these two back, where they are typed, so a wrong value is taken out.
+    if "condition" in fields and type(fields["condition"]) is not dict:
+        del fields["condition"]  # a sender's own field of that name
+    if (
+        "assertion" in fields
+        and fields["assertion"] not in _ASSERTIONS
+        and fields.pop("assertion") is not None
+    ):
+        raise InvalidMessage("invalid_field")
+    withdrawn = fields.get("withdrawn")
     if withdrawn is True:
         return
     if withdrawn is not None and withdrawn is not False:
         raise InvalidMessage("invalid_field")
-    if type(text := entry.get("text")) is not str:
+    if type(text := fields.get("text")) is not str:
         raise InvalidMessage("empty_text" if text is None else "invalid_field")
-    if (assertion := entry.get("assertion")) is not None and assertion not in _ASSERTIONS:
-        raise InvalidMessage("invalid_field")

@@ -53,7 +53,8 @@ class Source(TypedDict):
     topic: str
     partition: int
     offset: int
-    timestamp: int
+    timestamp: int  # of its first sending, which a replay keeps
+    first_topic: str  # whose format it is in; it differs from `topic` after a replay
     key: str | None
     value: str | None
     truncated: bool

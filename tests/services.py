@@ -6,26 +6,15 @@ Without Apache Kafka, `kafka` is the embedded broker, and tests that need `apach
 
 import os
 import signal
-import time
-import uuid
 import warnings
 
 import pytest
 
+from benchmarks.cluster import fresh_settings, wait_for
 from clinorm.kafka import embedded_broker
-from clinorm.settings import Settings
 from deploy import stack
 
-TOPICS = ("entries", "normalized", "review", "rejected", "decisions")
-
-
-def wait_for(condition, seconds=90):
-    """Gives the condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"still waiting after {seconds} s"
-        time.sleep(0.05)
-    return value
+__all__ = ["fresh_settings", "wait_for"]
 
 
 def unavailable(why):
@@ -77,15 +66,6 @@ def redis_server(tmp_path):
         unavailable(f"needs Redis: {error}")
     yield server
     server.stop(signal.SIGKILL)
-
-
-def fresh_settings(kafka, folder, **more):
-    """Settings whose topics (not created yet), group and model folder nobody else uses."""
-    name = uuid.uuid4().hex[:8]
-    topics = {f"{topic}_topic": f"{name}-{topic}" for topic in TOPICS}
-    return Settings(
-        **{"kafka": kafka, "models": folder / "models", "group": name, "partitions": 2} | topics | more
-    )
 
 
 @pytest.fixture

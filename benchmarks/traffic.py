@@ -1,0 +1,126 @@
+"""A steady stream of entries, and a ledger of what became of each."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Self
+
+import orjson
+
+from clinorm import Normalizer, kafka
+from clinorm.settings import Settings
+from worker.publish import Delivery, Record
+
+
+class _Background:
+    """Runs `work` in a thread for the length of a `with` block, and raises what it raised."""
+
+    def __init__(self) -> None:
+        self.stopping = threading.Event()
+        self._outcome: Future[None] = Future()
+
+    def work(self) -> None:
+        raise NotImplementedError
+
+    def check(self) -> None:
+        if self._outcome.done():
+            self._outcome.result()
+
+    def stop(self) -> None:
+        self.stopping.set()
+        self._outcome.result(120)
+
+    def __enter__(self) -> Self:
+        thread = ThreadPoolExecutor(1)
+        self._outcome = thread.submit(self.work)
+        thread.shutdown(wait=False)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+class Feed(_Background):
+    """Sends entries "0", "1", ... at `rate` a second, going round `texts`. `sent` is how many so far."""
+
+    def __init__(self, settings: Settings, texts: Sequence[str], rate: float) -> None:
+        super().__init__()
+        self.sent = 0
+        self.texts = texts
+        self._rate = rate
+        self._topic = settings.entries_topic
+        self._delivery = Delivery(settings)
+
+    def records(self, count: int) -> list[Record]:
+        texts, numbers = self.texts, range(self.sent, self.sent + count)
+        entries = ({"id": str(number), "text": texts[number % len(texts)]} for number in numbers)
+        return [(self._topic, entry["id"].encode(), orjson.dumps(entry), None) for entry in entries]
+
+    def send(self, count: int) -> None:
+        self._delivery.deliver(self.records(count))
+        self.sent += count
+
+    def send_up_to(self, total: int) -> None:
+        while self.sent < total:
+            self.send(min(total - self.sent, 10_000))
+
+    def work(self) -> None:
+        count = max(round(self._rate / 100), 1)
+        due = time.monotonic()
+        while not self.stopping.wait(max(due - time.monotonic(), 0)):
+            self.send(count)
+            due = max(due + count / self._rate, time.monotonic() - 1)  # an outage leaves no flood behind
+
+    def __exit__(self, *_: object) -> None:
+        self._delivery.patient = False  # a run that has failed may have left the broker down
+        super().__exit__()
+
+
+class Ledger(_Background):
+    """Follows the results, and compares each of a Feed's with what the model that it names gives."""
+
+    def __init__(self, settings: Settings, texts: Sequence[str], models: Sequence[Path]) -> None:
+        super().__init__()
+        self.copies: Counter[str] = Counter()  # results on problem-normalized, by id
+        self.by_model: Counter[str] = Counter()
+        self.wrong: list[str] = []
+        self.rejections: dict[tuple[int, int], tuple[str, bool]] = {}  # by position: reason, truncated
+        self.unbroken = 0  # every entry before this one has a result
+        self.published: list[int] = []  # each result's timestamp, in milliseconds
+        self.delays: list[float] = []  # seconds from each entry's timestamp to its result's arrival here
+        self._settings = settings
+        self._texts = texts
+        self._expected = {model.id: model.normalize(texts) for model in map(Normalizer.load, models)}
+
+    @property
+    def repeats(self) -> int:
+        return self.copies.total() - len(self.copies)
+
+    def work(self) -> None:
+        topics = [self._settings.normalized_topic, self._settings.rejected_topic]
+        for message in kafka.read_topics(self._settings, topics, follow=True):
+            if self.stopping.is_set():
+                return
+            if message is None:
+                continue
+            event = orjson.loads(message.value() or b"")
+            if source := event.get("source"):
+                self.rejections[source["partition"], source["offset"]] = event["reason"], source["truncated"]
+            else:
+                self.published.append(message.timestamp()[1])
+                self._enter(event)
+
+    def _enter(self, result: dict[str, Any]) -> None:
+        entry_id = result["id"]
+        self.delays.append(time.time() - result["revision"] / 1000)
+        if entry_id.isdecimal():
+            expected = self._expected[result["model"]][int(entry_id) % len(self._texts)]
+            if result != {**expected, "id": entry_id, "revision": result["revision"]}:
+                self.wrong.append(entry_id)
+        self.by_model[result["model"]] += 1
+        self.copies[entry_id] += 1
+        while str(self.unbroken) in self.copies:
+            self.unbroken += 1
