@@ -26,7 +26,9 @@ CONCEPT = [
 def read_athena(release: Release, language: str, options: ReadOptions) -> Source:
     """Concepts under their own vocabulary's codes, not under OMOP's concept ids."""
     wanted = {name_key(name) for name in options.vocabulary or _usual_vocabulary(release)}
-    versions = dict(_rows(release, "VOCABULARY", ["vocabulary_id", "vocabulary_version"]))
+    versions = {
+        row[0]: row[1] for row in _rows(release, "VOCABULARY", ["vocabulary_id", "vocabulary_version"])
+    }
     systems: dict[str, str | None] = {}  # None for a vocabulary that is not wanted
     by_id: dict[str, Concept] = {}
     retired = set()

@@ -12,9 +12,10 @@ from clinorm.readers.delimited import delimited_rows
 from clinorm.readers.options import DEFAULTS, ReadOptions
 from clinorm.readers.table import Table, as_table, open_table
 from clinorm.readers.text import read_lines
+from schemas.entries import CARRIED
 
 ID = Column("id", ("entry id", "identificador", "id entrada"), required=False, flag="--id-column")
-CARRIED = ("revision", "patient", "metadata", "withdrawn", "assertion")  # an entry's other fields
+OTHER_FIELDS = ("revision", "withdrawn", *CARRIED)
 
 Entry = dict[str, Any]
 EntryRows = Iterator[tuple[Entry, list[str]]]
@@ -56,5 +57,5 @@ def _from_table(table: Table) -> EntryRows:
     for count, (_, (text, entry_id), cells, record) in enumerate(table.rows, 1):
         entry = {"id": entry_id.strip() or f"{prefix}{count}", "text": text}
         if record:
-            entry.update((field, record[field]) for field in CARRIED if record.get(field) is not None)
+            entry.update((field, record[field]) for field in OTHER_FIELDS if record.get(field) is not None)
         yield entry, cells

@@ -1,13 +1,9 @@
-"""The status that a sender gives a problem, which outranks what its text says."""
+"""Reads the status that a sender gives a problem as an assertion."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from clinorm.readers.columns import name_key
-from schemas.results import Assertion, Result
-
-if TYPE_CHECKING:
-    from clinorm.normalizer import Normalizer
+from schemas.results import Assertion
 
 # FHIR's codes, SNOMED CT's, and the words that sites put in HL7 v2's user-defined tables. Strongest first.
 _WORDS: dict[Assertion, str] = {
@@ -20,15 +16,6 @@ _STATUSES = {assertion: frozenset(words.split()) for assertion, words in _WORDS.
 
 
 def assertion_of(statuses: Iterable[str]) -> Assertion | None:
-    """None for `active`, `confirmed` and the like, which senders fill in by default: the text then decides."""
+    """None for `active` or `confirmed`, which senders fill in by default: the text then decides."""
     keys = {name_key(status) for status in statuses if status}
     return next((assertion for assertion, words in _STATUSES.items() if keys & words), None)
-
-
-def apply_status(normalizer: "Normalizer", result: Result, assertion: Assertion) -> None:
-    for finding in result["findings"]:
-        if finding["assertion"] != assertion:
-            finding["assertion"] = assertion
-            finding["relative"] = None
-            if about := finding["about"]:
-                normalizer.assign(finding, about["code"])

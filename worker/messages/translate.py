@@ -29,8 +29,9 @@ def translate_routes(normalize: Callable[[list[Any]], Awaitable[list[Result]]]) 
         if request.method not in ("GET", "POST"):
             return fhir_error(405, "Use GET or POST.")
         try:
-            given = _parameters(await request.read()) if request.method == "POST" else {}
-            given = {**request.query, **given}
+            given = dict(request.query)
+            if request.method == "POST":
+                given |= _parameters(await request.read())
             # A client that has only `code` to put text in sends it without a system.
             text = given.get("text") or ("" if given.get("system") else given.get("code"))
             if not text:
