@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from clinorm.errors import InvalidFile
-from clinorm.readers.codes import SYSTEMS
+from clinorm.readers.codes import SYSTEMS, as_code
 from clinorm.readers.columns import name_key
 from clinorm.readers.options import ReadOptions
 from clinorm.readers.release import Release
@@ -43,7 +43,7 @@ def read_athena(release: Release, language: str, options: ReadOptions) -> Source
             continue
         version = versions.get(vocabulary) or versions.get("None")  # the row `None` dates the download
         is_category = "nonbill" in kind or kind.endswith(("Chapter", "Hierarchy"))
-        by_id[key] = Concept(code, [name], system, version, selectable=not is_category)
+        by_id[key] = Concept(as_code(code), [name], system, version, selectable=not is_category)
     if missing := wanted - set(map(name_key, systems)):
         found = ", ".join(sorted(systems)[:50])
         raise InvalidFile(f"{release.path} has no vocabulary {min(missing)!r} (found: {found})")

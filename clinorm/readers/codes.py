@@ -30,7 +30,10 @@ SYSTEMS = {
 }
 
 _MANGLED = re.compile(
-    r"\d[.,]\d+E\+?\d\d|\dE\+\d\d|\d{4}-\d\d-\d\d|#(?:N/[AD]|[A-Z¡¿/0]+[!?])", re.IGNORECASE
+    r"\d[.,]\d+E\+?\d\d|\dE\+\d\d"  # rounded
+    r"|\d{1,3}(?:[.,\s]\d{3}){2,}|\d+,\d+"  # with thousands marks or a decimal comma
+    r"|\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}|#(?:N/[AD]|[A-Z¡¿/0]+[!?])",
+    re.IGNORECASE,
 )
 MANGLED = "a code that a spreadsheet turned into a number like 1.63E+16, a date or an error"
 
@@ -39,12 +42,18 @@ def is_mangled(code: str) -> bool:
     return _MANGLED.fullmatch(code) is not None
 
 
-def system_uri(name: str | None) -> str | None:
+def as_code(cell: str) -> str:
+    """Without the `.0` that a data frame puts on a long number. A short one may be ICD-9's, and stays."""
+    code = cell.strip()
+    return code[:-2] if code.endswith(".0") and len(code) > 7 and code[:-2].isdigit() else code
+
+
+def system_uri(name: str | None, where: object) -> str | None:
     """The URI that a user means: their own, or that of a well-known name."""
     if not name or re.fullmatch(r"[A-Za-z]+:\S+", name):
         return name or None
     if name_key(name) not in SYSTEMS:
-        raise InvalidFile(f"code system {name!r} is neither a URI nor one of icd10, icd10cm, icd9cm, snomed")
+        raise InvalidFile(f"{where}: the system {name[:50]!r} is not a URI, icd10, icd10cm, icd9cm or snomed")
     return SYSTEMS[name_key(name)]
 
 

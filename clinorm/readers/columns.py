@@ -128,7 +128,7 @@ TEXT = Column(
     aliases=("texto", "texto libre", "free text", "entry", "literal", "mention"),
     hints=(
         *("descripción", "description", "diagnóstico", "diagnosis", "problema", "problem"),
-        *("término", "term", "entrada"),
+        *("término", "term", "entrada", "descripción diagnóstico", "literal diagnóstico", "problem text"),
     ),
     flag="--text-column",
 )

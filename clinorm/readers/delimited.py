@@ -11,7 +11,7 @@ from clinorm.errors import InvalidFile
 from clinorm.readers.columns import HEADER_ROWS, Column, Header, find_header, no_header
 
 # A header of one column reads the same under all of these and so takes the first, which no text holds.
-NO_SEPARATOR = "\0"
+NO_SEPARATOR = "\ud800"
 SEPARATORS = (NO_SEPARATOR, "\t", ",", ";", "|")
 _BLANK = " \t,;\r\n"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clinorm.errors import InvalidFile
-from clinorm.readers.codes import MANGLED, CodeFinder, is_mangled
+from clinorm.readers.codes import MANGLED, CodeFinder, as_code, is_mangled
 from clinorm.readers.columns import CODE, TEXT
 from clinorm.readers.options import DEFAULTS, ReadOptions
 from clinorm.readers.report import Skipped
@@ -29,7 +29,7 @@ def read_history(
     for path in map(Path, paths):
         skipped, before, unusable = Skipped(path), len(history), False
         for row in read_table(path, columns, options):
-            text, typed = map(str.strip, row.values)
+            text, typed = row.values[0].strip(), as_code(row.values[1])
             if is_mangled(typed):
                 cause = MANGLED
             elif not (text and typed):
@@ -58,7 +58,7 @@ def read_labelled(
     skipped, rows = Skipped(Path(path)), []
     for row in read_table(path, columns, options):
         text = row.values[0].strip()
-        codes = [code for code in map(str.strip, row.values[1].split("|")) if code]
+        codes = [code for code in map(as_code, row.values[1].split("|")) if code]
         if not text or any(map(is_mangled, codes)):
             skipped.add(row.number, MANGLED if text else "no text")
         else:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from clinorm.errors import InvalidFile
-from clinorm.readers.codes import ICD10, ICD10CM, MANGLED, CodeFinder, is_mangled, system_uri
+from clinorm.readers.codes import ICD10, ICD10CM, MANGLED, CodeFinder, as_code, is_mangled, system_uri
 from clinorm.readers.columns import CODE, Column
 from clinorm.readers.fhir import objects_at, parse_resource, text_at
 from clinorm.readers.options import ReadOptions
@@ -33,6 +33,7 @@ SAFE_RELATIONS = {
     *("equivalent", "equal", "wider", "subsumes", "source-is-narrower-than-target"),
 }
 REFSET_SYSTEMS = {"447562003": ICD10, "6011000124106": ICD10CM}
+_NO_TARGET = {"-", "n/a", "#n/a", "nan", "null", "none", "sssom:notermfound"}
 _ASKS_SEX_OR_AGE = re.compile(r"\b(?:248152002|248153007|445518008|424144002)\b")
 _REFSET = r"x?der2_\w*Refset_\w*(?:Extended|Complex|Simple)Map\w*?{}.*\.txt"
 
@@ -48,7 +49,7 @@ def add_map(path: Path, thesaurus: Thesaurus, options: ReadOptions) -> None:
         pairs = _from_concept_map(path)
     else:
         pairs = _from_table(path, options)
-    find, system, used = CodeFinder(thesaurus), system_uri(options.map_system), False
+    find, system, used = CodeFinder(thesaurus), system_uri(options.map_system, "--map-system"), False
     for source, target in pairs:
         if target["code"] and (code := find(source)):
             target["system"] = target["system"] or system
@@ -71,8 +72,8 @@ def _from_table(path: Path, options: ReadOptions) -> Pairs:
             skipped.add(row.number, MANGLED)
         elif relation not in SAFE_RELATIONS or modifier:
             skipped.add(row.number, "a target that is not equal to its source or broader")
-        else:
-            yield source, _coding(target, system_uri(system), version, display)
+        elif target.lower() not in _NO_TARGET:
+            yield as_code(source), _coding(as_code(target), system_uri(system, path), version, display)
     skipped.report()
 
 

@@ -85,7 +85,7 @@ class Release:
         else:  # exported again from a database, as ordinary CSV
             rows = split_lines(enumerate(lines, 2), ",", self.where(name))
         for number, cells in rows:
-            if len(cells) == len(header) and cells[0]:
+            if len(cells) == len(header) and any(cells):
                 yield pick(cells)
             elif "".join(cells).strip():
                 raise self.damaged_line(name, number)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from clinorm.errors import InvalidFile
-from clinorm.readers.codes import MANGLED, is_mangled, system_uri
+from clinorm.readers.codes import MANGLED, as_code, is_mangled, system_uri
 from clinorm.readers.columns import CODE, Column, name_key
 from clinorm.readers.icd import parent_by_prefix
 from clinorm.readers.options import ReadOptions
@@ -44,15 +44,16 @@ def read_term_table(path: Path, options: ReadOptions) -> Source:
     skipped = Skipped(path)
     for row in read_table(path, columns, options):
         code, term, synonyms, parents, final, active, system, version = map(str.strip, row.values)
+        code = as_code(code)
         if not (code and term):
             skipped.add(row.number, "no term" if code else "no code")
         elif is_mangled(code):
             skipped.add(row.number, MANGLED)
         elif _yes_or_no(active, "active", path, row.number) is not False:
             if code not in concepts:
-                concepts[code] = Concept(code, [], system_uri(system), version or None)
+                concepts[code] = Concept(code, [], system_uri(system, path), version or None)
             concepts[code].terms += [term, *_several(synonyms)]
-            concepts[code].parents += _several(parents)
+            concepts[code].parents += map(as_code, _several(parents))
             if final or code not in finals:
                 finals[code] = _yes_or_no(final, "selectable", path, row.number)
     skipped.report()

@@ -18,7 +18,9 @@ _SAVE_AS = "save it as UTF-8, or name its encoding with --encoding (cp1252 from 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """Lines with their ends, without a byte-order mark. `-` is standard input."""
     with ExitStack() as stack:
-        binary: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
+        binary: Any = (
+            sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb", buffering=2**20))
+        )
         try:
             codec = codecs.lookup(encoding or "utf-8").name
             "".encode(codec)  # refuses codecs that are not for text, such as hex
@@ -40,7 +42,7 @@ def decode_lines(
     text = io.TextIOWrapper(binary, codec, newline="")
     try:
         for number, line in enumerate(iter(partial(text.readline, MAX_LINE), ""), 1):
-            if "\0" in line:
+            if number == 1 and "\0" in line:  # UTF-16, or not text at all
                 raise UnicodeError
             if len(line) == MAX_LINE:
                 raise InvalidFile(f"{where}, line {number}: over the limit of {MAX_LINE:,} characters")

@@ -1,5 +1,6 @@
 """Combines thesaurus files into one set of concepts."""
 
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def read_thesaurus(paths: Iterable[Path | str], language: str, options: ReadOpti
     from clinorm.readers.formats import read_sources
     from clinorm.readers.maps import add_map
 
-    system = system_uri(options.system)
+    system = system_uri(options.system, "--system")
     thesaurus: Thesaurus = {}
     retired: set[str] = set()
     for path, source in read_sources(list(map(Path, paths)), language, options):
@@ -41,13 +42,17 @@ def read_thesaurus(paths: Iterable[Path | str], language: str, options: ReadOpti
 def _usable(source: Source, path: Path, options: ReadOptions) -> list[Concept]:
     kept = subtree({concept.code: concept.parents for concept in source.concepts}, options.subtree)
     for concept in source.concepts:
-        concept.terms = [term for term in map(str.strip, concept.terms) if 0 < len(term) <= MAX_TEXT_LENGTH]
+        concept.terms = [term for term in map(_tidy, concept.terms) if 0 < len(term) <= MAX_TEXT_LENGTH]
     concepts = [concept for concept in source.concepts if concept.terms and concept.code in kept]
     if not concepts:
         raise InvalidFile(f"{path} has no active concept with a code and a term")
     if len(concepts) == 1 and concepts[0].code in (options.subtree or ()):
         raise InvalidFile(f"{path} has no concepts under --subtree {concepts[0].code}, or no hierarchy")
     return concepts
+
+
+def _tidy(term: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(term.split()))
 
 
 def _merge(concepts: list[Concept], path: Path, thesaurus: Thesaurus, retired: set[str]) -> None:
