@@ -21,21 +21,23 @@ Entry = dict[str, Any]
 EntryRows = Iterator[tuple[Entry, list[str]]]
 
 
-def read_entries(path: Path | str, options: ReadOptions = DEFAULTS) -> Iterator[Entry]:
-    """Entries as the topics take them. In a file without ids they are numbered from 1."""
-    return (entry for entry, _ in open_entries(Path(path), options)[1])
+def read_entries(path: Path | str, options: ReadOptions = DEFAULTS, prefix: str = "") -> Iterator[Entry]:
+    """Entries as the topics take them. Those without an id are numbered from 1, after `prefix`."""
+    return (entry for entry, _ in open_entries(Path(path), options, prefix)[1])
 
 
-def open_entries(path: Path, options: ReadOptions) -> tuple[list[str], EntryRows]:
+def open_entries(path: Path, options: ReadOptions, prefix: str = "") -> tuple[list[str], EntryRows]:
     """The file's header, and each entry with all the cells of its row."""
     columns = [TEXT.named(options.text_column), ID.named(options.id_column)]
     if path.suffix.lower() in (".txt", "") and not (options.text_column or options.id_column):
-        return _from_text(path, columns, options)
+        return _from_text(path, columns, options, prefix)
     table = open_table(path, columns, options)
-    return table.header, _from_table(table)
+    return table.header, _from_table(table, prefix)
 
 
-def _from_text(path: Path, columns: list[Column], options: ReadOptions) -> tuple[list[str], EntryRows]:
+def _from_text(
+    path: Path, columns: list[Column], options: ReadOptions, prefix: str
+) -> tuple[list[str], EntryRows]:
     lines = read_lines(path, options.encoding)
     first = list(islice(lines, 1))
     lines = chain(first, lines)
@@ -44,16 +46,18 @@ def _from_text(path: Path, columns: list[Column], options: ReadOptions) -> tuple
         header, _ = delimited_rows(iter(first), columns, str(path))
         if header.separator == "\t" or all(header.matches):
             table = as_table(*delimited_rows(lines, columns, str(path)), columns, str(path))
-            return table.header, _from_table(table)
+            return table.header, _from_table(table, prefix)
     if first and first[0].startswith('{"'):
         raise InvalidFile(f"{path} seems to hold JSON Lines; give it as a file whose name ends in .jsonl")
     texts = (line.rstrip("\r\n") for line in lines if not line.isspace())
-    return ["text"], (({"id": str(count), "text": text}, [text]) for count, text in enumerate(texts, 1))
+    return ["text"], (
+        ({"id": f"{prefix}{count}", "text": text}, [text]) for count, text in enumerate(texts, 1)
+    )
 
 
-def _from_table(table: Table) -> EntryRows:
-    # Beside a file's own ids, a bare number could be another entry's.
-    prefix = "" if table.positions[1] is None else "entry-"
+def _from_table(table: Table, prefix: str) -> EntryRows:
+    if table.positions[1] is not None:
+        prefix = prefix or "entry-"  # beside a file's own ids, a bare number could be another entry's
     for count, (_, (text, entry_id), cells, record) in enumerate(table.rows, 1):
         entry = {"id": entry_id.strip() or f"{prefix}{count}", "text": text}
         if record:
