@@ -15,7 +15,7 @@ Cues = dict[str, dict[str, list[str]]]
 MAX_PHRASES_A_PATTERN = 10_000
 
 _PLACES = ("before", "after", "opening", "closing")
-_CUE_KEYS = (*_PLACES, "weak", "qualifying", "one_word", "lists", "maybe_lists", "wording")
+_CUE_KEYS = (*_PLACES, "weak", "qualifying", "one_word", "glued", "lists", "maybe_lists", "wording")
 # Section -> its keys, or None where the file chooses them.
 _SECTIONS: dict[str, tuple[str, ...] | None] = {
     "classes": None,
@@ -26,11 +26,24 @@ _SECTIONS: dict[str, tuple[str, ...] | None] = {
     "other_person": _CUE_KEYS,
     "hypothetical": _CUE_KEYS,
     "present": ("before", "opening"),
-    "filler": ("opening", "closing"),
+    "filler": ("opening", "closing", "weak"),
     "relatives": None,
     "sides": ("left", "right", "bilateral"),
     "separators": ("and", "or", "nor", "but"),
-    "words": ("pseudo", "links", "resume", "bystander", "lack", "not_typos", "glued", "accented"),
+    "words": (
+        "pseudo",
+        "links",
+        "resume",
+        "bystander",
+        "qualifiers",
+        "generic",
+        "lack",
+        "not_typos",
+        "unaffected",
+        "within",
+        "causes",
+        "accented",
+    ),
 }
 _CHOICE = re.compile(r"\(([^()]*)\)|\{([^{}]*)\}")
 

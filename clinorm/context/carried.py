@@ -10,9 +10,8 @@ from clinorm.context.marks import CUES, LINKS, Mark, Role
 from clinorm.context.mention import Mention
 from clinorm.context.scanner import Scanner
 from clinorm.fold import fold
-from schemas.results import Candidate
 
-_STEM = 5
+_STEM = 4  # letters by which two words count as forms of one
 
 
 class Carried:
@@ -39,19 +38,21 @@ class Carried:
         mention = Mention(term, self._scanner.scan(term))
         return mention.roles if mention.core else frozenset()
 
-    def has_words_of(self, code: str, wordings: list[str]) -> bool:
-        """Whether the concept's terms hold every word of these wordings."""
+    def has_words_of(self, code: str, text: str) -> bool:
+        """Whether the concept's terms hold every word of the text that says anything."""
         words = {word for term in self.terms(code) for word in fold(term).split()}
-        return all(words.issuperset(fold(wording).split()) for wording in wordings)
+        return words >= set(fold(text).split()) - self._scanner.phrases.generic
+
+    def is_term(self, code: str, text: str) -> bool:
+        return fold(text) in map(fold, self.terms(code))
 
     def has_phrase(self, code: str, words: tuple[str, ...]) -> bool:
         return any(f" {' '.join(words)} " in f" {fold(term)} " for term in self.terms(code))
 
-    def touches(self, best: Candidate, core: list[Mark]) -> bool:
-        """Whether the candidate's wordings have at least half of these words, by their first letters."""
-        wordings = [best["matched"], *self.terms(best["code"])]
-        stems = {word[:_STEM] for wording in wordings for word in fold(wording).split()}
-        found = [word[:_STEM] in stems for word in _content(core)]
+    def touches(self, code: str, core: list[Mark], matched: str = "") -> bool:
+        """Whether the concept's terms and `matched` have half of these words, by their first letters."""
+        stems = {word[:_STEM] for wording in (matched, *self.terms(code)) for word in fold(wording).split()}
+        found = [word[:_STEM] in stems for word in _content(core) - self._scanner.phrases.generic]
         return 2 * sum(found) >= len(found)
 
     def has_inner_cue(self, term: str, role: Role) -> bool:
@@ -73,13 +74,16 @@ class Carried:
         keys, lack = _keys(marks), self._scanner.phrases.lack
         return any(keys[at : at + length] in lack for length in self._lack_lengths for at in range(len(keys)))
 
+    def begins_with_lack(self, mark: Mark) -> bool:
+        return mark.keys[:1] in self._scanner.phrases.lack
+
     def words_a_lack(self, term: str) -> bool:
         return self.says_lack(self._scanner.scan(term))
 
     def affirms(self, term: str, word: str) -> bool:
         """Whether a term has this word and denies nothing: the opposite of "no" and the word."""
         marks = self._scanner.scan(term)
-        return word in _keys(marks) and not self.says_lack(marks)
+        return word[:_STEM] in (key[:_STEM] for key in _keys(marks)) and not self.says_lack(marks)
 
 
 def _keys(marks: list[Mark]) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Cuts an entry at every place where one problem could end and another begin."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 from clinorm.context.marks import CUES, LINKS, SEPARATORS, WORD, Cue, Mark, Role
@@ -60,9 +61,17 @@ def _spare_bystanders(marks: list[Mark], segment: Clause) -> None:
     for at in range(segment.first, segment.last):
         cue = marks[at].cue
         involved = involved or cue.role == "bystander"
-        if involved and cue.role == "family" and cue.value:
-            rest = marks[at + 1 : segment.last]
-            is_last = all(mark.cue.role in LINKS or mark.cue.role == "filler" for mark in rest)
+        if cue.role != "unaffected" and not (cue.role == "family" and cue.value):
+            continue
+        links = [*takewhile(lambda mark: mark.cue.role in LINKS, reversed(marks[segment.first : at]))]
+        if cue.role == "unaffected":
+            involved = True
+        elif any(link.cue.value == "within" for link in links):
+            continue
+        rest = marks[at + 1 : segment.last]
+        is_last = all(mark.cue.role in LINKS or mark.cue.role == "filler" for mark in rest)
+        caused = any(link.cue.value == "causes" or link.cue.role == "resume" for link in links)
+        if involved or (is_last and caused and segment.first + len(links) < at):
             marks[at] = marks[at]._replace(cue=WORD if is_last else _SOMEONE_ELSE)
 
 
@@ -71,6 +80,9 @@ def _attach_lone_cues(text: str, marks: list[Mark], segments: list[Clause]) -> l
     kept: list[Clause] = []
     for segment, following in zip(segments, [*segments[1:], None], strict=True):
         own = marks[segment.first : segment.last]
+        if kept and segment.joint == "comma" and own[-1].cue.role == "qualifier" and len(own) <= 4:
+            kept[-1].last = segment.last
+            continue
         if not all(mark.cue.opening or mark.cue.closing or mark.cue.role in LINKS for mark in own):
             kept.append(segment)
             continue
@@ -137,5 +149,5 @@ def _looks_back(previous: Cue, cue: Cue, following: Cue) -> bool:
     if not cue.before:
         return True
     if cue.value:
-        return previous.role == "link"
+        return previous.role == "link" and previous.value != "causes"
     return cue.role == "suspected" and following.role == "resume"

@@ -12,9 +12,9 @@ LONGEST_ITEM = 6  # words
 
 
 class Lists:
-    def __init__(self, knows: Callable[[str], bool], glue: Container[str]) -> None:
-        """`knows` takes a folded wording. `glue` holds the words that may stand between two items."""
-        self._knows, self._glue = knows, glue
+    def __init__(self, known: Container[str], glue: Container[str]) -> None:
+        """`known` holds the folded wordings that may be items, and `glue` the words that may part two."""
+        self._known, self._glue = known, glue
 
     def items(self, problem: Problem, match_of: Callable[[Mention], Match]) -> list[Problem]:
         """The problem itself, unless no concept covers it and it is several known wordings in a row."""
@@ -32,23 +32,24 @@ class Lists:
         return items
 
     def item_starts(self, words: Sequence[str], whole: Match) -> list[int]:
-        """If the words are several known wordings in a row, where each but the first starts. Fewest win."""
-        count, knows = len(words), self._knows
-        # For each place that whole items lead up to: how many, and where the last of them starts.
-        reached = {0: (0, 0)}
-        for start in range(count):
-            if start in reached:
-                end = start + 1 if start and words[start] in self._glue else start
-                wording = ""
-                for word in words[end : end + LONGEST_ITEM]:
-                    wording = f"{wording} {word}" if wording else word
-                    end += 1
-                    if knows(wording):
-                        path = (reached[start][0] + 1, start)
-                        reached[end] = min(path, reached.get(end, path))
+        """If the words are several known wordings in a row, where each but the first starts."""
+        # For each place that whole items lead up to, where the last starts. Breadth-first, so fewest win.
+        came_from, places, known = {0: 0}, [0], self._known
+        for start in places:
+            end = start + 1 if 0 < start < len(words) and words[start] in self._glue else start
+            wording = ""
+            for word in words[end : end + LONGEST_ITEM]:
+                wording = f"{wording} {word}" if wording else word
+                end += 1
+                if wording in known and end not in came_from:
+                    came_from[end] = start
+                    places.append(end)
+        place = len(words)
+        if place not in came_from:
+            return []
         starts = []
-        while count in reached and (count := reached[count][1]):
-            starts.append(count)
+        while place := came_from[place]:
+            starts.append(place)
         # Two nouns side by side are often one problem. If that is likely, review can settle it.
         is_compound = len(starts) == 1 and words[starts[0]] not in self._glue
         return [] if is_compound and whole.reason and whole.confidence >= LIKELY else starts[::-1]

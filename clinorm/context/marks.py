@@ -21,6 +21,8 @@ Role = Literal[
     "pseudo",  # holds a cue word, but is no cue
     "side",
     "bystander",  # a relative after it is not the one who is ill
+    "unaffected",  # names a relative, and not as the one who is ill: "muerte de su madre"
+    "qualifier",  # ends words that only qualify the problem before them: "dystonia, DYT2 *type*"
     # Separators.
     "and",
     "or",

@@ -13,8 +13,11 @@ class Mention:
 
     def __init__(self, text: str, marks: list[Mark]) -> None:
         self.text, self.marks = text, marks
-        # A link after a separator goes too: "sin fiebre, *con* tos".
-        self.first = first = _edge(marks, "opening", links=marks[0].start > 0)
+        first = _edge(marks, "opening", links=True)
+        # A link goes after a separator or before a cue, but an entry may begin with one: "de Quervain".
+        if marks[0].start == 0 and all(mark.cue.role in LINKS for mark in marks[:first]):
+            first = 0
+        self.first = first
         last = len(marks) - _edge(marks[first:][::-1], "closing")
         self.core = marks[first:last]
         self.opening = [mark for mark in marks[:first] if mark.cue.role in CUES]
@@ -44,6 +47,15 @@ class Mention:
     @property
     def written_span(self) -> Span:
         return self._span([mark for mark in self.marks if mark.cue.role not in SEPARATORS] or self.marks)
+
+    @property
+    def closes_with_filler(self) -> bool:
+        last = self.marks[-1]
+        return last.cue.role == "filler" and last.cue.weak and last not in self.core
+
+    def head_span(self, count: int) -> Span:
+        """The first marks of the core."""
+        return self._span(self.core[:count])
 
     def words(self, span: Span) -> str:
         return self.text[span[0] : span[1]]

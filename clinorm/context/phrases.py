@@ -22,7 +22,13 @@ _SIGNS: dict[Phrase, Cue] = {
     (MINUS,): Cue("negated", opening=True, closing=True, after=True, weak=True),
 }
 _FLAGS = {"before": ("before", "opening"), "after": ("after", "closing")}
-_WORD_ROLES: dict[str, Role] = {"links": "link", "resume": "resume", "bystander": "bystander"}
+_WORD_ROLES: dict[str, Role] = {
+    "links": "link",
+    "resume": "resume",
+    "bystander": "bystander",
+    "unaffected": "unaffected",
+    "qualifiers": "qualifier",
+}
 
 
 class Phrases:
@@ -37,6 +43,8 @@ class Phrases:
 
         for key, role in _WORD_ROLES.items():
             self._add("words", key, Cue(role))
+        for key in ("within", "causes"):
+            self._add("words", key, Cue("link", key))
         for key in data.get("separators", {}):
             self._add("separators", key, Cue(cast(Role, key)))
         for side in data.get("sides", {}):
@@ -49,9 +57,13 @@ class Phrases:
 
         self.lack = frozenset(self._phrases("words", "lack"))
         self.not_typos = frozenset(word for phrase in self._phrases("words", "not_typos") for word in phrase)
-        self.glued = {
-            "".join(phrase): phrase for phrase in self._phrases("words", "glued") if len(phrase) == 2
-        }
+        self.generic = frozenset(map(" ".join, self._phrases("words", "generic")))
+        # Words that hold their own cue, each with the keys of its two halves and the first one's length.
+        self.glued: dict[str, tuple[Phrase, int]] = {}
+        for role in sorted(CUES):
+            self.cues[(f"#{role}",)] = Cue(role, opening=True, before=True)
+            for head, *rest in self._phrases(role, "glued"):
+                self.glued[head + "".join(rest)] = (f"#{role}", "".join(rest)), len(head)
         # How a thesaurus words each context, as in "antecedente familiar de".
         self.wordings = {role: list(self._written(role, "wording")) for role in CUES}
 
@@ -63,7 +75,7 @@ class Phrases:
 
     def _add_placed(self, role: Role) -> None:
         flags: dict[Phrase, dict[str, Any]] = {}
-        for key in self._data.get(role, {}).keys() - {"wording"}:
+        for key in self._data.get(role, {}).keys() - {"wording", "glued"}:
             for phrase in self._phrases(role, key):
                 flags.setdefault(phrase, {}).update(dict.fromkeys(_FLAGS.get(key, (key,)), True))
         shared: dict[frozenset[str], Cue] = {}

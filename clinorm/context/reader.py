@@ -8,10 +8,11 @@ from clinorm.context.clauses import clauses_of
 from clinorm.context.evidence import Asking, Evidence, best_code
 from clinorm.context.lists import Lists
 from clinorm.context.mention import Mention
+from clinorm.context.reading import Reading
 from clinorm.context.scanner import Scanner
 from clinorm.context.scope import Problem, spread_cues
 from clinorm.context.split import Splitter
-from clinorm.context.weigh import Reading, Weigher
+from clinorm.context.weigh import Weigher
 from clinorm.cues import Cues
 from clinorm.fold import fold
 from clinorm.matcher import Match, Matcher
@@ -24,9 +25,9 @@ class Reader:
         self._matcher = matcher
         self._scanner = Scanner(cues, matcher.knows_word, matcher.knows)
         phrases = self._scanner.phrases
-        self._lists = Lists(frozenset(matcher.model.wordings).__contains__, phrases.words_of("resume"))
+        self._lists = Lists(set(matcher.model.wordings) - phrases.generic, phrases.words_of("resume"))
         self.carried = Carried(self._scanner, matcher.concepts.terms)
-        self.has_cues = any(cue.role == "negated" and cue.before for cue in phrases.cues.values())
+        self.has_cues = bool(cues.get("negated", {}).get("before"))
 
     def read(self, texts: Sequence[str], evidence: Evidence | None = None) -> list[Match | list[Reading]]:
         """For each text its readings, or just its match if it is one plain problem."""

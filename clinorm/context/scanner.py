@@ -12,7 +12,7 @@ from clinorm.cues import Cues
 from clinorm.fold import fold
 
 _ENDS_HERE = ""  # in a trie node, the key of the cue whose phrase ends there
-_NO_TRIGGER = {"link", "resume", "bystander", "pseudo"}
+_NO_TRIGGER = {"link", "resume", "bystander", "qualifier", "pseudo"}
 
 
 class Scanner:
@@ -28,17 +28,19 @@ class Scanner:
 
         changing = {phrase: cue for phrase, cue in phrases.cues.items() if cue.role in CUES}
         sides = [phrase for phrase, cue in phrases.cues.items() if cue.role == "side" and len(phrase) == 1]
-        single = {phrase[0]: cue for phrase, cue in changing.items() if len(phrase) == 1}
+        single = {p[0]: cue for p, cue in changing.items() if len(p) == 1 and p[0].isalpha()}
         telling = {word for phrase in (*changing, *sides) for word in (phrase[0], max(phrase, key=len))}
         self._speller = CueSpeller(
-            words=telling - phrases.abbreviations,
+            words=set(filter(str.isalpha, telling)) - phrases.abbreviations,
             vital=[word for word, cue in single.items() if cue.role not in INDIRECT and not cue.value],
             heads=[word for word, cue in single.items() if cue.opening and (cue.weak or len(word) > 3)],
             tails=[word for word, cue in single.items() if cue.closing and len(word) > 5],
             correct={word for phrase in phrases.cues for word in phrase} | phrases.not_typos,
-            glued=phrases.glued,
             knows_word=knows_word,
             knows=knows,
+        )
+        self._abbreviations = phrases.abbreviations | set(
+            filter(self._speller.repair, self._speller.truncations)
         )
         self._triggers = self._choose_triggers() | self._speller.distinctive_typos | phrases.glued.keys()
 
@@ -87,17 +89,22 @@ class Scanner:
         return marks
 
     def _tokens(self, text: str) -> list[Token]:
+        """The text's tokens, with damaged cue words mended and glued ones taken apart."""
         tokens = []
-        for token in tokens_of(text, self.phrases.abbreviations, self.phrases.accented):
+        glued = self.phrases.glued
+        for token in tokens_of(text, self._abbreviations, self.phrases.accented):
             start, end, key = token
-            meant = None if key in self._trie else self._speller.repair(key)
-            if meant is None:
+            if key in glued:
+                meant, cut = glued[key]
+            elif key not in self._trie and (repaired := self._speller.repair(key)):
+                meant, cut = repaired, len(repaired[0])
+            else:
                 tokens.append(token)
-            elif len(meant) == 1:
+                continue
+            if len(meant) == 1 or start + cut >= end:
                 tokens.append((start, end, meant[0]))
             else:
-                cut = start + len(meant[0])
-                tokens += [(start, cut, meant[0]), (cut, end, meant[1])]
+                tokens += [(start, start + cut, meant[0]), (start + cut, end, meant[1])]
         return tokens
 
     def _is_word(self, key: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from clinorm.context.clauses import Joint, is_heading
-from clinorm.context.marks import CUES, SEPARATORS, Cue, Mark, Role
+from clinorm.context.marks import CUES, INDIRECT, SEPARATORS, Cue, Mark, Role
 from clinorm.context.mention import Mention
 
 _ALTERNATIVE = Cue("suspected")
@@ -23,13 +23,19 @@ class Problem:
     cues: list[Cue] = field(init=False)
     # Its clauses, if it is one problem only because they could not be told apart.
     parts: Sequence[Mention] = ()
+    is_name: bool = False  # its clauses are known to name one concept
 
     def __post_init__(self) -> None:
         self.cues = [mark.cue for mark in self.mention.cues]
 
     @property
     def roles(self) -> frozenset[Role]:
-        return frozenset(cue.role for cue in self.cues)
+        roles = frozenset(cue.role for cue in self.cues)
+        if roles.isdisjoint(INDIRECT):
+            return roles
+        # "test de VIH negativo" is a negation, and "cuidadora de su madre con demencia" no family history.
+        answered = any(mark.cue.role == "negated" for mark in self.mention.closing)
+        return roles - {"family", "hypothetical"} if answered else roles - {"family"}
 
 
 def spread_cues(problems: list[Problem]) -> None:

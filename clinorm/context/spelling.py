@@ -1,6 +1,6 @@
-"""Finds cue words that were mistyped, or run together with a neighbour."""
+"""Finds cue words that were mistyped, cut short or run together with a neighbour."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from string import ascii_lowercase
 
@@ -11,6 +11,8 @@ from rapidfuzz.process import extractOne
 ONE_EDIT, TWO_EDITS = 5, 10
 # From this length few real words lie one edit from another. Below it the first letter must be right.
 DISTINCTIVE = 8
+# The fewest letters that a cue word may be cut down to without being listed so.
+TRUNCATED = 6
 
 
 class CueSpeller:
@@ -21,17 +23,17 @@ class CueSpeller:
         heads: Collection[str],
         tails: Collection[str],
         correct: Collection[str],
-        glued: Mapping[str, tuple[str, ...]],
         knows_word: Callable[[str], bool],
         knows: Callable[[str], bool],
     ) -> None:
         """`words` may be mistyped, and `heads` and `tails` glued to a word. `correct` words are left alone.
 
         A typo of a long `vital` word counts even if the model knows it, since history holds typos too.
-        So do the words that `glued` takes apart.
         """
         self._correct, self._knows_word, self._knows = correct, knows_word, knows
-        self._glued = glued
+        self.truncations = {
+            word[:length]: word for word in _longest_first(vital) for length in range(TRUNCATED, len(word))
+        }
         self._heads = _longest_first(heads)
         self._tails = _longest_first(tails)
         self._words = _longest_first([word for word in words if len(word) >= ONE_EDIT])
@@ -42,10 +44,10 @@ class CueSpeller:
 
     def _repair(self, word: str) -> tuple[str, ...] | None:
         """The words that were meant, or None if the word is no damaged cue."""
-        if word in self._glued:
-            return self._glued[word]
         if word in self._correct or (self._knows_word(word) and word not in self.distinctive_typos):
             return None
+        if word in self.truncations:
+            return (self.truncations[word],)
         if len(word) >= ONE_EDIT:
             edits = 2 if len(word) >= TWO_EDITS - 1 else 1
             near = extractOne(word, self._words, scorer=OSA.distance, score_cutoff=edits)

@@ -37,12 +37,12 @@ class Splitter:
 
     def split(self) -> Asking[list[Problem]]:
         whole = Run(0, len(self._clauses) - 1)
-        if (shortest := self._telling_part()) is not None:
-            # Most separators are inside a name. Matching the shortest part is enough to show that.
-            yield from self._ask([whole, shortest])
+        if telling := self._telling_parts():
+            # Most separators are inside a name, and few spans need be matched to show that.
+            yield from self._ask([whole, *telling])
             if self._fits(whole):
                 return [self._problem(whole, is_name=True)]
-            if not self._stands(shortest):
+            if not any(map(self._stands, telling)):
                 return [self._problem(whole, is_name=False)]
 
         yield from self._ask([whole, *self._singles, *filter(self._may_be_one, self._short_runs())])
@@ -50,14 +50,12 @@ class Splitter:
             return [self._problem(whole, is_name=True)]
         return [self._problem(run, is_name) for run, is_name in self._join_fragments(self._names())]
 
-    def _telling_part(self) -> Run | None:
-        """The shortest part, if the entry is not split unless that is a problem by itself."""
+    def _telling_parts(self) -> list[Run]:
+        """Parts of which one must be a problem by itself for the entry to be split. Empty if none must."""
         for clause, run in zip(self._clauses, self._singles, strict=True):
             if (run.first and clause.joint in ("but", "cue")) or self._mention(run).cues or self._knows(run):
-                return None
-        if len(self._singles) > 2:
-            return None
-        return min(self._singles, key=lambda run: len(self._wording(run)))
+                return []
+        return sorted(self._singles, key=lambda run: len(self._wording(run)))[:-1]
 
     def _short_runs(self) -> list[Run]:
         count = len(self._clauses)
@@ -102,9 +100,15 @@ class Splitter:
         if not all(map(self._knows, parts)):
             return True
         # History files "hta y dm" under one of the two. That does not make them one concept.
-        codes = {best_code(self._match(part)) for part in parts}
-        wordings = [self._wording(part) for part in parts]
-        return len(codes) == 1 or code not in codes or self._carried.has_words_of(code, wordings)
+        if code not in (best_code(self._match(part)) for part in parts):
+            return True
+        if whole.reason is None and [self._clauses[part.last].joint for part in parts[1:]] == ["slash"]:
+            return True  # two words for one thing: "gas/wind"
+        return all(self._may_mean(part, code) for part in parts)
+
+    def _may_mean(self, part: Run, code: str) -> bool:
+        """Whether a part could be more words for this concept, as "pain" is in "muscle aches and pain"."""
+        return self._carried.has_words_of(code, self._wording(part))
 
     def _accounts_for(self, run: Run, code: str, cue: Mark) -> bool:
         """Whether the run's concept is what its words mean with this cue among them."""
@@ -144,18 +148,20 @@ class Splitter:
         if joint == "cue":
             # If the words that a cue governs are a problem, the cue is kept off the others.
             return right_stands if right.opening or not left.closing else left_stands
-        if not (left_stands or right_stands):
-            return False
-        if left.closing or right.opening or (left_stands and right_stands and not self._blends(pair)):
+        if left.closing or right.opening:
             return True
-        if left_stands and right_stands:
-            return False
+        if left_stands == right_stands:
+            return left_stands and not self._blends(pair)
         fragment, problem = self._parts(pair)[:: -1 if left_stands else 1]
         if self._evidence.is_foreign(self._mention(fragment)):
             return True
         if self._blends(pair) or joint == "stop":
             return False
-        return is_list or (self._knows(problem) and self._is_unsure_problem(fragment))
+        return is_list or (
+            self._knows(problem)
+            and len(self._mention(fragment).core) > 1
+            and self._match(pair).confidence < LIKELY
+        )
 
     def _blends(self, pair: Run) -> bool:
         """Whether two parts point to a third concept together, as "sore and stiff hips" does to hip pain."""
@@ -167,11 +173,6 @@ class Splitter:
             best_code(match) != best_code(self._match(part)) for part in parts
         )
 
-    def _is_unsure_problem(self, part: Run) -> bool:
-        """It has several words, or all its words are those of one concept."""
-        match = self._match(part)
-        return match.confidence >= LIKELY and not match.unexplained and len(self._mention(part).core) > 1
-
     def _stands(self, run: Run) -> bool:
         match = self._match(run)
         return match.known or match.reason is None or match.confidence >= STANDS
@@ -179,6 +180,7 @@ class Splitter:
     def _problem(self, run: Run, is_name: bool) -> Problem:
         clauses = self._clauses[run.first : run.last + 1]
         problem = Problem(self._mention(run), clauses[0].joint, any(clause.doubtful for clause in clauses))
+        problem.is_name = is_name and run.first < run.last
         if not is_name:
             problem.parts = [self._mention(part) for part in self._parts(run)]
         return problem

@@ -24,10 +24,13 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _ITEM_NUMBER = re.compile(r"(?m)^ *\d\d?(?:\.-?|\)|-)(?= +\w)")  # "1. asma"
+_IN_NUMBER = re.compile(r"[pq]?\d")  # "6q25.2", "t(9;22)(q34;q11)"
 _SIGNS = {"¿": "?", "？": "?", "，": ",", "；": ";", "\n": ";", "\r": ";", "|": ";", "•": ";"}
 
-# Finds an item's number and any sign above, but for a hyphen inside a word and a full stop at the end.
-SIGN = re.compile(rf"[),;.?¿+/&|•\n\r，；？{_DASHES}](?!(?<=\w-)(?![vV][eE]\b)\w|(?<=\.)\Z|(?<=\D\)))")
+# Finds an item's number and any sign above, but for a hyphen inside a word and a full stop that ends nothing.
+SIGN = re.compile(
+    rf"[),;.?¿+/&|•\n\r，；？{_DASHES}](?!(?<=\w-)(?![vV][eE]\b)\w|(?<=\.)\Z|(?<=\d\.)\d(?!\d?\.\d)|(?<=\D\)))"
+)
 
 
 def tokens_of(text: str, abbreviations: Container[str] = (), accented: Container[str] = ()) -> list[Token]:
@@ -63,6 +66,8 @@ def _keys(word: str) -> tuple[str, str]:
 def _sign(text: str, at: int, previous: Token | None) -> str | None:
     """What a sign means, by what stands around it. None if it means nothing."""
     sign, left, right = text[at], text[at - 1 : at] if at else "", text[at + 1 : at + 2]
+    if sign in ".,;" and left.isdigit() and _IN_NUMBER.match(text, at + 1):
+        return None
     if sign == ".":
         initial = previous is not None and previous[1] - previous[0] == 1
         return None if initial and right.isalnum() else "."

@@ -1,41 +1,31 @@
 """Weighs a problem's readings: its cues as context of a plain concept, or as part of a concept's name."""
 
-from collections.abc import Container, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
 
 from clinorm.context.carried import Carried
 from clinorm.context.evidence import LIKELY, Evidence, best_code, is_settled
+from clinorm.context.inner import InnerChecks
 from clinorm.context.marks import INDIRECT, Role
-from clinorm.context.mention import Mention, Span
+from clinorm.context.mention import Mention
+from clinorm.context.reading import Reading, assertion_of
 from clinorm.context.scope import Problem
 from clinorm.matcher import Match
-from schemas.results import Assertion, Laterality, Reason
 
-# Of several cues, the first of these is the assertion.
-_PRECEDENCE: tuple[Assertion, ...] = ("negated", "family", "suspected", "history")
 # The only cues that combine: "sin antecedentes de" and "madre con antecedentes de".
 _COMBINE = ({"negated", "history"}, {"family", "history"})
-
-
-class Reading(NamedTuple):
-    """What a finding is made from."""
-
-    span: Span
-    match: Match
-    reason: Reason | None
-    assertion: Assertion = "present"
-    laterality: Laterality | None = None
-    relative: str | None = None
 
 
 class Weigher:
     def __init__(self, evidence: Evidence, carried: Carried, wordings: Mapping[Role, list[str]]) -> None:
         self._evidence, self._carried, self._wordings = evidence, carried, wordings
+        self._inner = InnerChecks(evidence, carried)
 
     def texts(self, problem: Problem) -> list[str]:
         """What `readings` needs matched."""
         mention = problem.mention
-        texts = [self._evidence.wording(mention)]
+        texts = [self._evidence.wording(mention), *self._inner.texts(mention)]
+        if not problem.cues and mention.closes_with_filler:
+            texts.append(mention.words(mention.written_span))
         if problem.cues and mention.core:
             texts += [mention.words(mention.core_span), *self._whole_phrases(problem)]
         return texts
@@ -55,13 +45,13 @@ class Weigher:
         reading = Reading(span, match, match.reason, laterality=mention.laterality)
         if problem.cues:
             reading = self._with_cues(problem, reading)
-        if problem.parts:
-            reading = self._with_parts(reading, problem.parts)
-        if problem.doubtful:
-            return reading._replace(reason="unclear_context")
-        if reading.reason is None and self._is_contradicted(mention, reading.match):
-            return reading._replace(reason="opposite_meaning")
-        return reading
+        elif mention.closes_with_filler:
+            # What is filler to one thesaurus is part of a name in another: "asma no controlada".
+            written = self._evidence.matches[mention.words(mention.written_span)]
+            if written.reason is None and not written.unexplained:
+                reading = reading._replace(span=mention.written_span, match=written, reason=None)
+        reading = self._inner.check(problem, reading)
+        return reading._replace(reason="unclear_context") if problem.doubtful else reading
 
     def _whole_phrases(self, problem: Problem) -> list[str]:
         """The problem with its cues, as written and as a thesaurus would word it."""
@@ -75,13 +65,15 @@ class Weigher:
     def _with_cues(self, problem: Problem, reading: Reading) -> Reading:
         mention, roles = problem.mention, problem.roles
         core = self._evidence.matches[mention.words(mention.core_span)]
-        relatives = dict.fromkeys(cue.value for cue in problem.cues if cue.value)
-        reading = reading._replace(assertion=_assertion(roles), relative=", ".join(relatives) or None)
+        relatives = dict.fromkeys(cue.value for cue in problem.cues if cue.value and "family" in roles)
+        reading = reading._replace(assertion=assertion_of(roles), relative=", ".join(relatives) or None)
 
         wholes = [reading.match] if reading.span != mention.core_span else []
         wholes += [self._evidence.matches[phrase] for phrase in self._whole_phrases(problem)]
         wholes.sort(key=lambda whole: (not whole.known, whole.reason is not None, -whole.confidence))
         named = next((whole for whole in wholes if self._names_the_whole(problem, whole, core)), None)
+        if named is None and self._is_odd_term(problem, reading.match, core):
+            return Reading(reading.span, reading.match, reading.reason, laterality=reading.laterality)
         if named := named or self._want_of(problem, wholes, core):
             span = mention.cued_span if mention.cues else reading.span
             reason = named.reason if is_settled(named) else named.reason or "unclear_context"
@@ -95,12 +87,29 @@ class Weigher:
             match = core
         reason = match.reason
         if roles & INDIRECT:
+            # What a coder would code here is the whole phrase, as "risk of falls" is.
             reason = "other_person" if "other_person" in roles else "not_a_diagnosis"
-        elif len(roles) > 1 and roles not in _COMBINE:
+            match = wholes[0] if wholes and wholes[0].confidence >= LIKELY / 2 else match
+            return reading._replace(span=mention.cued_span, match=match, reason=reason)
+        if len(roles) > 1 and roles not in _COMBINE:
             reason = "conflicting_cues"
-        elif reason is None and match.unexplained and all(cue.weak for cue in problem.cues):
-            reason = "unclear_context"  # "sin mejoría de la tos": the cue may be meant for the other words
+        elif (
+            reason is None and all(cue.weak for cue in problem.cues) and self._is_loose(mention, match, core)
+        ):
+            reason = "unclear_context"
         return reading._replace(span=mention.core_span, match=match, reason=reason)
+
+    def _is_loose(self, mention: Mention, match: Match, core: Match) -> bool:
+        """Whether a negation may be meant for other words than the concept's: "sin avance de la tos"."""
+        if core.known:
+            return False
+        if match.unexplained:
+            return True
+        # The core may owe its concept to this very wording in history: "not steady" for unsteadiness.
+        written = mention.words(mention.cued_span)
+        return self._evidence.knows(written) and not self._carried.touches(
+            match.candidates[0]["code"], mention.core
+        )
 
     def _names_the_whole(self, problem: Problem, whole: Match, core: Match) -> bool:
         """Whether the concept matched with the cues stands for the problem and its context together."""
@@ -111,7 +120,12 @@ class Weigher:
         if carried == roles or carried - {"history"} == roles - {"history"} != set():
             if "negated" in roles:
                 return is_settled(whole) and not (core.known and best_code(core) == code)
-            return is_settled(whole) or (core.reason is not None and whole.confidence >= LIKELY)
+            likely = whole.confidence >= LIKELY and (core.reason is not None or not whole.unexplained)
+            # The cue alone can make such a concept likely, so the problem's own words must point to it too.
+            matched = whole.candidates[0]["matched"]
+            return is_settled(whole) or (
+                likely and self._carried.touches(code, problem.mention.core, matched)
+            )
         if is_settled(whole) and self._is_name(problem, code, core):
             return True
         # "fumador pasivo" for "convive con fumador": the cue has led to another concept.
@@ -120,6 +134,19 @@ class Weigher:
             and is_settled(whole)
             and best_code(core) != code
             and (whole.known or not core.reason)
+        )
+
+    def _is_odd_term(self, problem: Problem, written: Match, core: Match) -> bool:
+        """Whether the entry is a thesaurus term that only looks cued: "query fever", "reflex absent"."""
+        mention, code = problem.mention, best_code(written)
+        return (
+            code is not None
+            and written.known
+            and len(problem.cues) == len(mention.cues)
+            and all(cue.weak or not (cue.before or cue.after) for cue in problem.cues)
+            and all(mark.keys[0].isalpha() for mark in mention.cues)
+            and not (core.known and best_code(core) == code)
+            and self._carried.is_term(code, mention.words(mention.cued_span))
         )
 
     def _is_name(self, problem: Problem, code: str, core: Match) -> bool:
@@ -154,44 +181,6 @@ class Weigher:
             whole if any(map(self._carried.words_a_lack, terms)) and whole.confidence >= LIKELY / 2 else None
         )
 
-    def _with_parts(self, reading: Reading, parts: Sequence[Mention]) -> Reading:
-        """Keeps a cue or a second problem inside the span from being passed over."""
-        code, reason = best_code(reading.match), reading.reason
-        for part in parts:
-            cues = (part.opening if part is not parts[0] else []) + (
-                part.closing if part is not parts[-1] else []
-            )
-            if not cues:
-                continue
-            alone = self._evidence.of(part)
-            others = [self._evidence.of(other) for other in parts if other is not part]
-            if code in map(best_code, others):
-                # "neumonía sin gravedad" is a pneumonia, but "VIH negativo en el control" is unclear.
-                if not all(mark.cue.role == "negated" and mark in part.opening for mark in cues):
-                    reason = "unclear_context" if reason is None else reason
-            elif code == best_code(alone) and all(alone.confidence >= other.confidence for other in others):
-                roles = {reading.assertion, *(mark.cue.role for mark in cues)}
-                return reading._replace(assertion=_assertion(roles), reason="unclear_context")
-            elif reason is None:
-                reason = "unclear_context"
-        if reason is None and reading.match.unexplained and any(map(_follows_separator, parts[1:], parts)):
-            affirmed = [part for part in parts if "negated" not in part.roles or part is parts[0]]
-            if not all(self._carried.touches(reading.match.candidates[0], part.core) for part in affirmed):
-                reason = "several_problems"
-        return reading._replace(reason=reason)
-
-    def _is_contradicted(self, mention: Mention, match: Match) -> bool:
-        """Whether "no insulinodependiente" was matched to "insulinodependiente"."""
-        return not match.known and any(
-            self._carried.affirms(match.candidates[0]["matched"], mark.keys[-1])
-            for mark in mention.core
-            if mark.cue.role == "pseudo" and len(mark.keys) == 2 and self._carried.says_lack([mark])
-        )
-
-
-def _assertion(roles: Container[str]) -> Assertion:
-    return next((name for name in _PRECEDENCE if name in roles), "present")
-
 
 def _qualifies(problems: list[Problem], readings: list[Reading], at: int) -> bool:
     """Whether a denied problem only says what kind the one before it is, as in "náuseas sin vómitos"."""
@@ -203,8 +192,3 @@ def _qualifies(problems: list[Problem], readings: list[Reading], at: int) -> boo
         and assertions[1] == "negated"
         and assertions.count("negated") == 1
     )
-
-
-def _follows_separator(part: Mention, previous: Mention) -> bool:
-    between = part.text[previous.marks[-1].end : part.marks[0].start]
-    return bool(between.strip(" .():"))

@@ -84,6 +84,9 @@ def test_one_text_in_place_of_a_list_is_refused(normalizer):
         ("paciente con diabetes (tipo 2) desde 2009", ["diabetes (tipo 2)"]),
         ("sospecha de glaucoma desde 2009", ["sospecha de glaucoma"]),
         ("sinfiebre", ["fiebre"]),
+        ("soponcio?", ["soponcio"]),
+        ("madre con piedras en la vesícula", ["piedras en la vesícula"]),
+        ("riesgo de diabetes", ["riesgo de diabetes"]),
     ],
 )
 def test_spans_point_into_the_untouched_text(normalizer, text, spans):
