@@ -14,7 +14,7 @@ from trainer.align.dictionary import Dictionary
 from trainer.align.features import Features, definition_features, habit_features
 from trainer.align.known import Pair
 from trainer.align.labels import Labels
-from trainer.align.rivals import confidences
+from trainer.align.rivals import blend, confidences
 
 STIFFNESS = 15.0  # how firmly the bundled weights resist a site's links
 
@@ -64,14 +64,14 @@ class Aligner:
         used = self.candidates.used & ~marked(different)
         taken = {general for _, general in same}
         seeds = [pair for pair in self.labels.seeds() if pair[1] not in taken and pair not in different]
-        # Seeds teach the definitions' weights only: of labels they would teach that nothing but equality counts.
+        # Seeds teach the definitions' weights only: of labels, they would teach that only equality counts.
         links = [*same, *seeds]
         scores = self._scores(self._kind, self.definition_features(links), used, marked(links))
         if (labelled := self.labels.present(table)).any():
             features = self.label_features(scores)
             by_label = self._scores(f"{self._kind} labels", features, used & labelled, marked(same))
-            scores = np.where(labelled, by_label, scores)
             used &= ~self.labels.opposed(table) | features["equal_terms"] | marked(same)
+            scores = np.where(labelled, blend(scores, by_label, used & labelled, marked(same)), scores)
         # A known link is certain, and so pushes its rivals down.
         scores = np.where(marked(same), np.inf, np.where(used, scores, -np.inf))
         return Alignment(table, np.where(used, self._shared_by_twins(scores), -1))

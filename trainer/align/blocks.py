@@ -1,4 +1,4 @@
-"""Block F: the F-measure over all pairs within consecutive blocks of links, each the size of the paper's test."""
+"""Block F: the F-measure over all pairs within consecutive blocks of links."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from trainer.align.known import Pair
 
-BLOCK = 25
+BLOCK = 25  # 625 pairs, about as many as the paper's intervals imply for its test
 _RESAMPLES = 2000
 
 

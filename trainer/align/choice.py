@@ -34,7 +34,7 @@ class Examples(NamedTuple):
 
 
 def bundled_weights(stage: str, size: int) -> Weights:
-    """Where fitting starts. Telling 25 concepts apart takes other weights than 10,000, so size mixes two sets."""
+    """Where fitting starts. Choosing among 25 takes other weights than among 10,000, so two sets are mixed."""
     small, large = (json.loads(BUNDLED.read_text())[stage][name] for name in SIZES)
     share = float(np.interp(np.log(size), np.log(list(SIZES.values())), (0, 1)))
     return {name: (1 - share) * small[name] + share * large[name] for name in small}

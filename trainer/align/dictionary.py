@@ -72,7 +72,7 @@ def read_dictionary(
     definition_column: Sequence[str] | None = None,
     need_definitions: bool = True,
 ) -> Dictionary:
-    """Rows that repeat an id add terms to one concept. A concept without a definition has its terms as one."""
+    """Rows that repeat an id add terms to one concept. Terms stand in for a missing definition."""
     columns = [
         ID.or_named(options.id_column),
         TERM.or_named(options.term_column),

@@ -60,7 +60,7 @@ def add_lay_terms(
             )
     sure_links = sum(links.values())
     log.warning(
-        "%s: %d confirmed links, and %d that only propose", alignment, sure_links, len(links) - sure_links
+        "%s: confirmed links: %d; links that only propose: %d", alignment, sure_links, len(links) - sure_links
     )
 
 

@@ -9,7 +9,7 @@ from trainer.align.sssom import COMPOSITE, GENERAL, SPECIALISED, Link, as_curie
 def output_links(
     specialised: Dictionary, general: Dictionary, alignment: Alignment, known: Known, least: float
 ) -> list[Link]:
-    """Proposals, surest first. What was known goes last and as it came, so the file can be reviewed and reused."""
+    """Proposals, surest first. What was known goes last and as it came, so no review is lost."""
     proposals = sorted(alignment.links(least), key=lambda link: (-link[1], link[0]))
     rows = {
         pair: Link("", "", mapping_justification=COMPOSITE, confidence=_decimal(confidence))

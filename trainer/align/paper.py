@@ -62,12 +62,14 @@ class Svm:
         scale = np.maximum(features.max(0), 1e-9)
         kept, weights = _sample(features[:, 0], right)
         points, right = features[kept] / scale, right[kept]
+        # Most pairs are wrong. Unbalanced, an SVM calls them all so, and its decision values are noise.
+        balanced = weights / np.where(right, weights @ right, weights @ ~right) * len(right) / 2
         folds = list(StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(points, right))
 
         def trained(setting: tuple[float, float], rows: np.ndarray) -> SVC:
             penalty, bandwidth = setting
             machine = SVC(C=penalty, gamma=1 / (2 * bandwidth**2), tol=0.01)
-            return machine.fit(points[rows], right[rows], sample_weight=weights[rows])
+            return machine.fit(points[rows], right[rows], sample_weight=balanced[rows])
 
         def validate(setting: tuple[float, float]) -> np.ndarray:
             decisions = np.empty(len(points))
@@ -94,7 +96,7 @@ class Svm:
 def _sample(similarity: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows and their weights. An SVM's cost grows with the square of its points, and the grid fits hundreds.
 
-    Wrong pairs that share most are kept, since they shape the boundary; a weighted sample stands for the rest.
+    Wrong pairs that share most shape the boundary, and are kept; a weighted sample stands for the rest.
     """
     random = np.random.default_rng(0)
     wrong = random.permutation(np.flatnonzero(~right))

@@ -28,7 +28,7 @@ _EXPANSIONS = {
     "owl": "http://www.w3.org/2002/07/owl#",
     "orcid": "https://orcid.org/",
 }
-_CURIE = re.compile(r"([A-Za-z_][\w.-]*):(?!//)[^\s|\"]+", re.ASCII)
+_CURIE = re.compile(r"([A-Za-z_][\w.-]*):(?!//)[^\x00-\x20\x7f-\xa0|\"]+", re.ASCII)
 
 
 def _is_one_of(cell: str, *curies: str) -> bool:
@@ -142,7 +142,7 @@ def sssom_text(links: Sequence[Link], expansions: Mapping[str, str]) -> str:
     metadata = [
         "curie_map:",
         *(f"  {_yaml(prefix)}: {_yaml(expansion)}" for prefix, expansion in curie_map.items()),
-        f"mapping_set_id: urn:clinorm:alignment:{digest}",
+        f"mapping_set_id: https://w3id.org/sssom/mappings/clinorm-{digest}",
         "license: https://w3id.org/sssom/license/unspecified",
         "mapping_tool: clinorm",
     ]

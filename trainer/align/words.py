@@ -50,7 +50,7 @@ class WordReader:
         return Words(spellings, list(map(self._stem, spellings)), len(list(opening)))
 
     def term(self, text: str) -> frozenset[str]:
-        """A term's stems, whatever their order, with types as numbers or letters: "hepatitis a", "type ii"."""
+        """A term's stems in no order, with types as numbers or letters: "hepatitis a", "type ii"."""
         tokens = fold(text.replace("'s", "").replace("’s", "")).split()
         words: list[str] = []
         for place, token in enumerate(tokens):
