@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from clinorm.decisions.log import phrase
 from clinorm.decisions.overlay import without_decisions
 from clinorm.fold import fold
 from schemas.decisions import MAX_CODES, MAX_COMMENT_LENGTH, Decision, Example, Scope, Text
@@ -122,7 +121,7 @@ def _reach(desk: Desk, choice: Choice) -> dict[str, Any]:
         corrected
         or read["reason"] in CONTEXT_REASONS
         or (earlier and earlier.scope == "phrase")
-        or (phrase(shown.text) != phrase(choice.text) and _states_context(choice.codes, now, normalizer))
+        or _states_context(choice, now, normalizer)
     ):
         scope = "phrase"
     else:
@@ -131,12 +130,20 @@ def _reach(desk: Desk, choice: Choice) -> dict[str, Any]:
     return {"scope": scope, "entry": example, "assertion": assertion if corrected else None}
 
 
-def _states_context(codes: Sequence[str], finding: Finding, normalizer: "Normalizer") -> bool:
-    """Whether a code says what the cues say: "family history of diabetes" fits "madre con dbt", not "dbt"."""
+def _states_context(choice: Choice, finding: Finding, normalizer: "Normalizer") -> bool:
+    """Whether a code says what only the cues around the wording say.
+
+    "Family history of diabetes" fits "madre con dbt", and must not become the code of "dbt".
+    """
+    if finding["assertion"] == "present":
+        return False
+    [by_itself] = normalizer.normalize([fold(choice.text)])
+    if [f["assertion"] for f in by_itself["findings"]] == [finding["assertion"]]:
+        return False
     trial = finding.copy()
-    for code in codes:
+    for code in choice.codes:
         normalizer.assign(trial, code)
-        if trial["code"] and trial["assertion"] != "present":
+        if trial["code"]:
             return True
     return False
 

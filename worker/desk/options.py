@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from clinorm.fold import fold
@@ -59,11 +60,12 @@ def _option(code: str, match: Candidate | None, text: str, normalizer: "Normaliz
         "parents": [named(parent, normalizer) for parent in parents],
         "score": match and match["score"],
         "matched": _marked(match["matched"], text) if match else [],
-        "missing": [word for word, differs in _marked(text, match["matched"]) if differs] if match else [],
+        "missing": [run for run, differs in _marked(text, match["matched"]) if differs] if match else [],
     }
 
 
 def _marked(text: str, other: str) -> list[tuple[str, bool]]:
-    """Each word of `text`, and whether `other` lacks it."""
+    """`text` in runs of words, each with whether `other` lacks them."""
     shared = set(fold(other).split())
-    return [(word, not shared.issuperset(fold(word).split())) for word in text.split()]
+    runs = groupby(text.split(), lambda word: not shared.issuperset(fold(word).split()))
+    return [(" ".join(words), differs) for differs, words in runs]

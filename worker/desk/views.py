@@ -21,6 +21,7 @@ Row = dict[str, Any]
 PAGE = 40
 EXAMPLES = 5  # entries shown for a row, out of the first EXAMPLES_READ
 EXAMPLES_READ = 12
+LONGEST_SOURCE = 300
 SHORT_FORM = (
     3  # letters, at most, in a wording that is taken for a short form even if the model does not know it
 )
@@ -213,8 +214,18 @@ def _examples(shown: Sequence[tuple[Result, int]]) -> Iterator[Row]:
             "text": text,
             "start": start,
             "parts": [text[:start], text[start:end], text[end:]],  # JavaScript counts characters differently
-            "patient": result.get("patient"),
+            "repeat": result["id"] not in distinct.values(),
+            "source": _source(result),
             "assertion": finding["assertion"],
             "laterality": finding["laterality"],
             "relative": finding["relative"],
         }
+
+
+def _source(result: Result) -> str:
+    """Whatever helps a coder to find the chart, which alone can tell what a short form means."""
+    parts = [f"entry {result['id']}"]
+    for label, value in [("patient ", result.get("patient")), ("", result.get("metadata"))]:
+        if value is not None:
+            parts.append(label + (value if isinstance(value, str) else orjson.dumps(value).decode()))
+    return " · ".join(parts)[:LONGEST_SOURCE]

@@ -9,6 +9,7 @@ import { outcome, reach } from "./words.js";
 
 const CONFLICT = 409;
 const UNDO_DEPTH = 200;
+const UNLIKELY = ["no_match", "different_number", "different_side", "opposite_meaning"];
 
 // Kept for as long as the tab is open, through reloads. It holds no entry text.
 const undoable = () => JSON.parse(sessionStorage.undoable ?? "[]");
@@ -75,12 +76,15 @@ export function choose(option, { add = false } = {}) {
   endSearch();
 }
 
+/** In bulk nobody reads each candidate, so one that the model itself speaks against is not given. */
+export const hasLikelyFirst = (row) => row.candidates[0]?.selectable && !UNLIKELY.includes(row.reason);
+
 export function approve(position) {
   const rows = targets();
   if (!state.marked.size) return rows[0].candidates[position] && choose(rows[0].candidates[position]);
   if (position > 0 || state.draft.picked) return say("With rows marked, 1 gives each its first candidate.");
-  const lacking = rows.find((row) => !row.candidates[0]?.selectable);
-  if (lacking) return say(`“${lacking.text}” has no first candidate to approve. Unmark it.`, { bad: true });
+  const lacking = rows.find((row) => !hasLikelyFirst(row));
+  if (lacking) return say(`“${lacking.text}” has no likely candidate. Unmark it, and decide it by itself.`, { bad: true });
   return decide("code", (row) => [row.candidates[0].code]);
 }
 
@@ -95,7 +99,9 @@ export async function undo() {
   if (!step) return say("There is nothing to undo in this tab. Earlier decisions can be undone in Decisions.");
   const undone = await takeBack(step.ids, steps);
   if (!undone) return;
+  const { message } = state;
   await show(step.view);
+  state.message = message;
   const row = state.rows.findIndex((candidate) => candidate.text === undone[0].text);
   if (row >= 0) state.at = row;
   draw();

@@ -2,10 +2,12 @@
 
 import { perform } from "./commands.js";
 import * as deciding from "./deciding.js";
-import { $, counted, duration, fill, h, moment } from "./dom.js";
+import { $, counted, duration, fill, h, moment, number } from "./dom.js";
 import { button } from "./draw.js";
 import { ASSERTIONS, exampleOf, isAlone, markedRows, selected, state } from "./state.js";
 import { outcome, reach } from "./words.js";
+
+const EXAMPLES_IN_SIGHT = 3;
 
 export function drawDetail() {
   const row = selected();
@@ -47,21 +49,24 @@ function answer(row) {
   return h("p.note", by, given, ". To correct it, choose another code.");
 }
 
+/** Repeats are left out, so that the candidates stay in sight. E still goes through them. */
 function examples(row) {
+  const current = state.draft.example;
   const items = row.examples.map((example, index) => {
+    if (index !== current && (example.repeat || index >= EXAMPLES_IN_SIGHT)) return null;
     const [before, finding, after] = example.parts;
     const tags = [example.assertion !== "present" && example.assertion, example.relative, example.laterality];
-    const patient = typeof example.patient === "object" ? example.patient && JSON.stringify(example.patient) : example.patient;
     return h(
-      `li.${index === state.draft.example ? "current" : ""}`,
+      `li.${index === current ? "current" : ""}`,
       { onclick: () => perform(() => deciding.setExample(index)) },
       h("span.text", before, h("mark", finding), after),
       tags.map((tag) => tag && h("span.tag", tag)),
-      h("small", patient && `patient ${patient} · `, `entry ${example.id}`),
+      h("small", { title: example.source }, example.source),
     );
   });
-  const heading = row.count > items.length ? `${items.length} of its entries` : items.length > 1 ? "Entries" : "Entry";
-  return [h("h3", heading, items.length > 1 && h("kbd", "E")), h("ul.examples", items)];
+  const several = row.examples.length > 1;
+  const heading = several ? `Entry ${current + 1} of ${number(Math.max(row.count, row.examples.length))}` : "Entry";
+  return [h("h3", heading, several && button(".bare", deciding.nextExample, h("kbd", "E"), " next")), h("ul.examples", items)];
 }
 
 function controls(rows) {
@@ -81,8 +86,9 @@ function controls(rows) {
 }
 
 function marked(rows) {
+  const first = (row) => [h("td", outcome({ codes: [row.candidates[0]] })), h("td.quiet", row.candidates[0].score?.toFixed(2))];
   const line = (row) => h("tr", h("td", h("b", row.text), isAlone(row) && h("span.tag", "one entry")),
-    h("td", row.candidates[0] ? outcome({ codes: [row.candidates[0]] }) : "no candidate"));
+    deciding.hasLikelyFirst(row) ? first(row) : h("td.quiet", { colSpan: 2 }, "no likely candidate"));
   return [
     h("div.title", h("h2", `${counted(rows.length, "row")} marked`),
       button(".main", () => deciding.approve(0), "Approve each first candidate ", h("kbd", "1"))),
@@ -106,7 +112,7 @@ const STATES = {
 function pastDecision(row) {
   const facts = {
     Decision: outcome(row),
-    For: reach(row),
+    For: row.action !== "flag" && reach(row),
     Entry: row.scope === "entry" && row.entry.text,
     Comment: row.comment,
     By: `${row.author}, ${moment(row.time)}`,
@@ -124,13 +130,13 @@ function drawPicked() {
   fill("#picked", picked && [
     picked.map((option) => button(".chip", () => deciding.choose(option), `${option.code} ${option.display} ×`)),
     h("span.quiet", picked.length ? "Add more, or" : "Several codes: add each by its number or by search."),
-    picked.length > 0 && button(".main", deciding.confirmPicked, `Give ${counted(picked.length, "code")} `, h("kbd", "Enter")),
+    picked.length > 0 && button(".main", deciding.confirmPicked, `Give ${counted(picked.length, "code")} `, !state.found && h("kbd", "Enter")),
   ]);
 }
 
 function concept(option, key, isSelected, answer = []) {
   const has = (codes) => codes?.some(({ code }) => code === option.code);
-  const words = option.matched.map(([word, differs]) => [differs ? h("ins", word) : word, " "]);
+  const words = option.matched.map(([run, differs]) => [differs ? h("ins", run) : run, " "]);
   const parents = option.parents.map(({ code, display }) => `${code} ${display}`).join("; ");
   return h(
     `li.concept.${isSelected ? "selected" : ""}.${has(state.draft.picked) ? "picked" : ""}`,
@@ -140,7 +146,7 @@ function concept(option, key, isSelected, answer = []) {
       h("div", h("code", option.code), h("b", option.display),
         !option.selectable && h("span.tag", "category"), has(answer) && h("span.tag.good", "current")),
       words.length > 0 && h("small", "matched “", h("span.words", words.flat().slice(0, -1)), "”",
-        option.missing.length > 0 && [" · lacks ", option.missing.map((word) => [h("del", word), " "])]),
+        option.missing.length > 0 && [" · lacks ", option.missing.map((run) => [h("del", run), " "])]),
       parents && h("small", `under ${parents}`)),
     option.score !== null && h("span.score", h("progress", { value: option.score, ariaLabel: "Score" }), option.score.toFixed(2)),
   );

@@ -23,7 +23,8 @@ export function draw({ quietly = false } = {}) {
   drawRows();
   drawDetail();
   const { message } = state;
-  fill("#message", message && h(message.bad ? "p.bad" : "p", message.text), message?.undo && button("", undo, "Undo"));
+  if (!message) fill("#message", h("span.quiet", VIEWS[state.view].hint));
+  else if (!quietly) fill("#message", h(message.bad ? "p.bad" : "p", message.text), message.undo && button("", undo, "Undo"));
   const available = COMMANDS.filter((command) => command.bar && (command.when?.() ?? true));
   fill(
     "#keys",
@@ -101,7 +102,8 @@ function drawRow(row, index) {
 }
 
 function secondLine(row) {
-  if (state.view === "decisions") return outcome(row);
+  const narrow = (decision) => ({ entry: " · one entry", phrase: " · one phrase" })[decision?.scope] ?? "";
+  if (state.view === "decisions") return outcome(row) + narrow(row);
   if (state.view === "flagged") return `${row.flag.author}: ${row.flag.comment || "no comment"}`;
-  return row.why ?? outcome({ codes: row.answer });
+  return row.why ?? outcome({ codes: row.answer }) + (row.decision ? ` · ${row.decision.author}${narrow(row.decision)}` : "");
 }

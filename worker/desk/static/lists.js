@@ -74,7 +74,7 @@ export function move(step) {
 
 export function show(view, keys = []) {
   if (view !== state.view) {
-    Object.assign(state, { view, offset: 0, rows: null });
+    Object.assign(state, { view, offset: 0, rows: null, message: null });
     $("#filter").value = "";
     history.replaceState(null, "", `#${view}`);
   }

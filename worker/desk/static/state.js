@@ -1,11 +1,31 @@
 // Everything that the page shows. Actions change it, and then draw.
 
 export const VIEWS = {
-  queue: { name: "Queue", empty: "Nothing is waiting." },
-  flagged: { name: "Flagged", empty: "Nothing is flagged." },
-  audit: { name: "Audit", empty: "No sampled code is waiting for a check." },
-  coded: { name: "Coded", empty: "Type a wording above to see how it is coded." },
-  decisions: { name: "Decisions", empty: "Nothing has been decided yet." },
+  queue: {
+    name: "Queue",
+    empty: "Nothing is waiting.",
+    hint: "Choose the concept for the underlined words. Each entry keeps its own assertion and side.",
+  },
+  flagged: {
+    name: "Flagged",
+    empty: "Nothing is flagged.",
+    hint: "Rows that were set aside. Deciding one clears its flag.",
+  },
+  audit: {
+    name: "Audit",
+    empty: "No sampled code is waiting for a check.",
+    hint: "A random sample of automatic codes. Your verdicts give the precision above.",
+  },
+  coded: {
+    name: "Coded",
+    empty: "Type a wording above to see how it is coded.",
+    hint: "Wordings that have an answer. A correction also reaches the entries on record.",
+  },
+  decisions: {
+    name: "Decisions",
+    empty: "Nothing has been decided yet.",
+    hint: "Everyone's decisions, the latest first. Undoing one corrects the entries that used it.",
+  },
 };
 
 export const ASSERTIONS = ["present", "suspected", "negated", "history", "family"];

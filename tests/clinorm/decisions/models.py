@@ -1,0 +1,26 @@
+"""The sample model as it is one training run later."""
+
+from clinorm import sample
+from clinorm.readers import read_history, read_thesaurus
+from clinorm.readers.options import DEFAULTS
+from clinorm.thesaurus import HistoryRow
+from trainer.options import TrainingOptions
+from trainer.train import train
+
+RETIRED, ALWAYS_CHECKED = "R42", "B20"
+
+
+def retrained(lessons, without=(), **options):
+    thesaurus = read_thesaurus([sample.THESAURUS], "es")
+    history = [row for row in read_history([sample.HISTORY], DEFAULTS, thesaurus) if row.code not in without]
+    thesaurus = {code: concept for code, concept in thesaurus.items() if code not in without}
+    options = TrainingOptions("es", decisions=tuple(lessons), **options)
+    return train(thesaurus, [*history, *lessons.values()], options)
+
+
+def later_model(cached_model):
+    """It has learned the decision "learned", lacks one code, and has another always checked."""
+    lessons = {"learned": HistoryRow("soponcio", "R55")}
+    return cached_model(
+        "later", lambda: retrained(lessons, [RETIRED], always_review=(ALWAYS_CHECKED,)), __file__
+    )

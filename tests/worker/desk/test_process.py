@@ -1,0 +1,78 @@
+"""The desk as a process: killed, restarted, and without its database."""
+
+import signal
+
+import pytest
+
+from clinorm import kafka
+from clinorm.decisions.topic import read_decisions
+from clinorm.registry import Registry
+from tests.services import wait_for
+from tests.worker.desk.running import RunningDesk, current, publish, records
+
+WAITING = {f"e{number}": "soponcio" for number in range(500)}
+
+
+@pytest.fixture
+def settings(stream_settings, model_path):
+    Registry(stream_settings.models, None).deploy(model_path.read_bytes())
+    return stream_settings
+
+
+def approve(desk, count):
+    [row] = wait_for(lambda: [row for row in desk.rows() if row["count"] == count])
+    choice = {"action": "code", "codes": ["R55"], "text": row["text"], "seen": row["seen"]}
+    return desk.call("decide", choices=[choice])
+
+
+def all_are(settings, status):
+    return [result["status"] for result in current(settings).values()] == [status] * len(WAITING)
+
+
+def test_kill_9_at_each_step_loses_no_request_and_no_decision(settings, normalizer, tmp_path):
+    def run_until_killed(step, action=lambda desk: None):
+        with RunningDesk(settings, tmp_path, dies_at=step) as desk:
+            action(desk)
+            assert desk.process.wait(90) == -signal.SIGKILL, step
+
+    publish(settings, normalizer, WAITING)
+    run_until_killed("storing requests")
+    run_until_killed("decision stored", lambda desk: approve(desk, len(WAITING)))
+    assert records(settings, settings.decisions_topic) == []
+    run_until_killed("decision delivered")
+    run_until_killed("answering entries")
+    run_until_killed("results delivered")
+    assert not all_are(settings, "coded")
+    with RunningDesk(settings, tmp_path) as desk:
+        wait_for(lambda: all_are(settings, "coded"))
+        [decision_id] = read_decisions(settings).history()
+        assert {r["findings"][0]["decision"] for r in current(settings).values()} == {decision_id}
+        assert desk.call("undo", ids=[decision_id])  # and it is killed at once
+
+    with RunningDesk(settings, tmp_path) as desk:
+        wait_for(lambda: all_are(settings, "review"))
+        assert read_decisions(settings).history() == {}
+        assert [row["count"] for row in desk.rows()] == [len(WAITING)]
+        desk.process.terminate()
+        assert desk.process.wait(60) == 0
+
+
+def test_a_lost_database_is_rebuilt_and_undo_reaches_entries_that_were_purged(settings, normalizer, tmp_path):
+    publish(settings, normalizer, {"waiting": "turno para el martes"})
+    producer = kafka.producer(settings)
+    for junk in (b"\xff", b"[]", b'{"id": "x", "text": "secreto", "findings": [1]}', None):
+        producer.produce(settings.review_topic, junk, b"x")
+    producer.flush()
+    publish(settings, normalizer, {"a": "soponcio", "b": "soponcio"})
+    with RunningDesk(settings, tmp_path) as desk:
+        [made] = approve(desk, 2)
+        wait_for(lambda: current(settings)["a"]["status"] == current(settings)["b"]["status"] == "coded")
+        desk.said("not a result")
+        assert "secreto" not in desk.log.read_text()
+
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    with RunningDesk(settings, elsewhere, "--desk-retention-days", 0.5 / 86_400) as desk:
+        wait_for(lambda: [row for row in desk.rows("decisions") if row["forgotten"] >= 2])
+        wait_for(lambda: [row["text"] for row in desk.rows()] == ["turno para el martes"])
+        desk.call("undo", ids=[made["id"]])
+        wait_for(lambda: {result["status"] for result in current(settings).values()} == {"review"})
