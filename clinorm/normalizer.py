@@ -67,8 +67,11 @@ class Normalizer:
             shift = 0 if span is text else text.index(span)
             outcome = next(outcomes)
             if isinstance(outcome, list):
-                for (start, end), match, *rest in outcome:
-                    findings.append(self._finding(start + shift, end + shift, _copy(match), *rest))
+                for reading in outcome:
+                    start, end = reading.span
+                    findings.append(
+                        self._finding(start + shift, end + shift, _copy(reading.match), *reading[2:])
+                    )
                 if any(finding["reason"] for finding in findings):
                     result["status"] = "review"
             else:
@@ -120,13 +123,17 @@ class Normalizer:
     def assign(self, finding: Finding, code: str) -> None:
         """Makes a finding speak of a concept. `code` and `mapped` are set if it is true of the patient."""
         assertion = finding["assertion"]
-        holds = assertion == "present" or assertion in self._reader.carried.roles(code)
+        holds = assertion == "present" or assertion in self.carries(code)
         finding["about"] = self.concepts.coding(code)
         finding["code"] = code if holds else None
         if holds and (mapped := self.concepts.mapped(code)):
             finding["mapped"] = mapped
         elif "mapped" in finding:
             del finding["mapped"]
+
+    def carries(self, code: str) -> frozenset[str]:
+        """The contexts that a concept itself states: {"family"} for "family history of diabetes"."""
+        return self._reader.carried.roles(code)
 
     def explain(self, text: str) -> dict[str, Any]:
         """Why an entry got its answer: its `cues`, the `readings` that were weighed, and the `result`."""

@@ -54,6 +54,9 @@ def evaluate(
     file: Annotated[Path, typer.Argument(help="A table of text, code. An empty code means no concept.")],
     model: Annotated[Path, typer.Option(help="The model file.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write report.html, with charts and errors, here.")
+    ] = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
     text_column: TextColumn = None,
@@ -63,6 +66,7 @@ def evaluate(
     from clinorm.normalizer import Normalizer
     from trainer.evaluate import outcomes_of
     from trainer.quality import measure
+    from trainer.report import write_report
 
     normalizer = Normalizer.load(model)
     rows = read_labelled(
@@ -78,6 +82,8 @@ def evaluate(
     else:
         print(f"Model {normalizer.id} on {len(rows):,} rows:")
         _print_figures(figures)
+    if report:
+        typer.echo(f"Wrote {write_report(report, normalizer, rows, results, outcomes)}.", err=True)
 
 
 @contextmanager

@@ -52,7 +52,7 @@ class Phrases:
         for name in data.get("relatives", {}):
             self._add("relatives", name, Cue("family", name, True, True, True, True))
         for role in ("filler", "present", *sorted(CUES)):
-            self._add_placed(cast(Role, role))
+            self._add_placed(role)
         self._add("words", "pseudo", Cue("pseudo"))
 
         self.lack = frozenset(self._phrases("words", "lack"))

@@ -117,7 +117,8 @@ class Splitter:
             return True
         if not (whole.known or self._carried.has_inner_cue(whole.candidates[0]["matched"], role)):
             return False
-        cued, plain = set(), set()
+        cued: set[str | None] = set()
+        plain: set[str | None] = set()
         for part in filter(self._stands, self._parts(run)):
             (cued if cue in self._mention(part).cues else plain).add(best_code(self._match(part)))
         return not cued or cued == plain or code not in cued | plain
