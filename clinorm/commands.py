@@ -41,7 +41,7 @@ def normalize(
     header, rows = open_entries(file, ReadOptions(encoding, sheet, text_column, id_column=id_column))
     counts: Counter[str] = Counter()
     with result_writer(out, header) as write:
-        normalizer = _load(model)
+        normalizer = load_quickly(model)
         while batch := list(islice(rows, BATCH)):
             entries, cells = zip(*batch, strict=True)
             results = normalizer.normalize([e["text"] for e in entries], [e["id"] for e in entries])
@@ -55,7 +55,7 @@ def normalize(
         typer.echo(f"{out or file}: {counts.total():,} entries{shares}", err=True)
 
 
-def _load(model: Path) -> "Normalizer":
+def load_quickly(model: Path) -> "Normalizer":
     # Collecting garbage among numba's modules and the model's tables frees nothing, and takes long.
     gc.disable()
     try:

@@ -5,6 +5,7 @@ NOS mark the code for a condition named with no further detail, and words in bra
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from clinorm.thesaurus import Concept, Thesaurus
@@ -20,10 +21,11 @@ _NO_DETAIL = re.compile(
     r",? \b(?:NOS|NEOM|SAI)\b"
     rf"|, (?:(?:(?:{_NOTHING}) )?{_UNSPECIFIED}|unspecified (?:{_NOTHING}))(?=,|$| with| con | sin )"
     r"|, (?:uncomplicated|sin complicaciones|no complicad[oa])(?=,|$)"
-    r"|\bunspecified (?:site|part) of "
+    r"|\bunspecified (?:site|part|type) of | of unspecified (?:site|(?:cell )?type)(?=,|$)"
     rf"|(?<! and )(?<! or )(?<! y )(?<! o )(?<! las )(?<! los )\b{_UNSPECIFIED}(?! (?:or|and|as|como|y|o)\b)",
     re.IGNORECASE,
 )
+_WITH = re.compile(r",? (?:with|without|con|sin) ")
 _WITHOUT = re.compile(r",? (?:without|sin) ")
 # Every injury has its code for each kind of encounter, which an entry never states.
 _ENCOUNTER = re.compile(
@@ -32,22 +34,36 @@ _ENCOUNTER = re.compile(
 MAX_TITLE = 300  # characters
 
 
-def add_plain_wordings(concepts: list[Concept], thesaurus: Thesaurus) -> None:
+def add_plain_wordings(concepts: list[Concept]) -> None:
     """Adds to each concept the wordings that its titles stand for, unless one is another code's own term."""
     taken = {term.lower() for concept in concepts if concept.selectable for term in concept.terms}
+    children = defaultdict(list)
     for concept in concepts:
+        for parent in concept.parents:
+            children[parent].append(concept)
+    handed_down: dict[str, list[str]] = {}
+    for concept in sorted(concepts, key=lambda concept: len(concept.code)):  # categories first
         titles = [term for term in concept.terms if len(term) <= MAX_TITLE and not _ENCOUNTER.search(term)]
-        wordings = [wording for title in titles for wording in _plain(title)]
-        if titles and concept.code.endswith("9") and concept.parents:
-            # E11.9, "Type 2 diabetes mellitus without complications", is the code for E11's bare title.
-            bare = _WITHOUT.split(titles[0])[0]
-            if bare.lower() == thesaurus[concept.parents[0]].terms[0].lower():
-                wordings += _plain(bare)
+        wordings = [wording for title in titles for wording in _plain(title)] + handed_down.get(
+            concept.code, []
+        )
+        if wordings and (default := _default_child(wordings[0], children.get(concept.code, []))):
+            handed_down[default.code] = [term for term in wordings + titles if not _WITH.search(term)]
         seen = {term.lower() for term in concept.terms}
         for wording in wordings:
             if wording and (key := wording.lower()) not in seen and key not in taken:
                 seen.add(key)
                 concept.terms.append(wording)
+
+
+def _default_child(title: str, children: list[Concept]) -> Concept | None:
+    """Where a category divides into "with" and "without", a condition named alone has the second code."""
+    titles = [(next(_plain(child.terms[0][:MAX_TITLE])).lower(), child) for child in children]
+    same = [(rest, child) for own, child in titles if (rest := own.removeprefix(title.lower())) != own]
+    without = [child for rest, child in same if _WITHOUT.match(rest)]
+    return (
+        without[0] if len(without) == 1 < len(same) and all(_WITH.match(rest) for rest, _ in same) else None
+    )
 
 
 def _plain(title: str) -> Iterator[str]:

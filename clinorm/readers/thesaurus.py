@@ -88,4 +88,4 @@ def _apply_icd_conventions(thesaurus: Thesaurus) -> None:
         if concept.system == ICD10CM:  # where a code that is subdivided is never valid
             for parent in concept.parents:
                 thesaurus[parent].selectable = False
-    add_plain_wordings(concepts, thesaurus)
+    add_plain_wordings(concepts)

@@ -1,0 +1,116 @@
+import pytest
+
+from schemas.rejected import InvalidMessage
+from tests.worker.messages.samples import PID, PV1, hl7, segment
+from worker.messages import MessageFormat, decoder
+
+read = decoder(MessageFormat(format="hl7v2"))
+
+
+def prb(action="AD", coded="^hta", instance="77", **fields):
+    return segment("PRB", f1=action, f3=coded, f4=instance, **fields)
+
+
+def test_a_problem_keeps_its_id_from_message_to_message():
+    added, updated, deleted = (
+        read(hl7(PID, prb(action), control=action))[0] for action in ("AD", "UP", "DE")
+    )
+    assert added["id"] == updated["id"] == deleted["id"] == "EHR/NORTH/PRB/77"
+    assert (added["text"], added["patient"], added["metadata"]["message"]) == ("hta", "P1", "AD")
+    assert [entry.get("withdrawn") for entry in (added, updated, deleted)] == [None, None, True]
+
+
+def test_a_diagnosis_is_known_by_its_identifier_or_else_by_visit_and_set_id():
+    diagnoses = ["DG1|1||^asma", "DG1|0002|||tos", "DG1|2||^gota", segment("DG1", f1="4", f20="D9", f21="D")]
+    assert [(e["id"], e.get("text"), e.get("withdrawn")) for e in read(hl7(PID, PV1, *diagnoses))] == [
+        ("EHR/NORTH/VISIT/P1/V1/1", "asma", None),
+        ("EHR/NORTH/VISIT/P1/V1/2", "tos", None),
+        ("EHR/NORTH/VISIT/P1/V1/2/2", "gota", None),
+        ("EHR/NORTH/DG1/P1/D9", None, True),
+    ]
+
+
+def test_a_problem_without_an_id_is_refused_alone():
+    first, second, third = read(hl7(PID, prb(instance=""), "DG1|1||^tos", prb()))
+    assert (first.reason, second.reason, third["text"]) == ("missing_id", "missing_id", "hta")
+
+
+@pytest.mark.parametrize(
+    ("coded", "text"),
+    [
+        ("I10^Hypertension^I10^^^^^^tensión alta", "tensión alta"),
+        ("I10^Hypertension^I10", "Hypertension"),
+        ("sosp hta", "sosp hta"),
+        ("I10", ""),
+        ('^""', ""),
+        ("^nausea & vomiting", "nausea & vomiting"),
+        (r"^a\F\b\S\c\T\d\R\e\E\F\E\f", r"a|b^c&d~e\F\f"),
+        (r"^\H\tos\N\\.br\u\XC3\\XB1\a", "tos\nuña"),
+        (r"^c\ dolor s\ fiebre", r"c\ dolor s\ fiebre"),
+        ("^dolor\nlumbar", "dolor\nlumbar"),
+    ],
+)
+def test_the_text_is_what_the_clinician_wrote(coded, text):
+    assert read(hl7(prb(coded=coded)))[0]["text"] == text
+
+
+@pytest.mark.parametrize(
+    ("fields", "assertion"),
+    [
+        ({"f13": "C^Confirmed", "f14": "A^Active"}, None),
+        ({"f13": "P^Provisional"}, "suspected"),
+        ({"f13": "Ruled-out", "f14": "I"}, "negated"),
+        ({"f14": "413322009^^SCT"}, "history"),
+        ({"f14": "R"}, "history"),
+        ({"f9": "20250101"}, "history"),
+        ({"f9": "20250101", "f14": "Active"}, None),
+    ],
+)
+def test_a_problems_status_becomes_its_assertion(fields, assertion):
+    assert read(hl7(prb(**fields)))[0].get("assertion") == assertion
+
+
+@pytest.mark.parametrize(
+    ("charset", "encoding"),
+    [("8859/1", "latin-1"), ("ISO-8859-1", "latin-1"), ("8859/15", "iso8859-15"), ("UNICODE UTF-8", "utf-8")],
+)
+def test_msh_18_names_the_character_set(charset, encoding):
+    assert read(hl7(prb(coded="^uña"), charset=charset, encoding=encoding))[0]["text"] == "uña"
+
+
+def test_without_msh_18_the_topics_setting_decides():
+    message = hl7(prb(coded="^uña"), encoding="cp1252")
+    assert decoder(MessageFormat(format="hl7v2", encoding="cp1252"))(message)[0]["text"] == "uña"
+    with pytest.raises(InvalidMessage) as raised:
+        read(message)
+    assert raised.value.reason == "invalid_encoding"
+    assert "MSH-18" in raised.value.detail
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        lambda message: b"\x0b" + message + b"\x1c\r",
+        lambda message: b"\xef\xbb\xbf" + message.replace(b"\r", b"\n"),
+        lambda message: message.replace(b"\r", b"\r\n\r\n"),
+        lambda message: message.replace(b"|", b"!").replace(b"^", b"$"),
+        lambda message: b"FHS|^~\\&\rBHS|^~\\&\r" + message + b"BTS|1\rFTS|1",
+    ],
+)
+def test_framing_line_ends_and_separators_change_nothing(sent):
+    message = hl7(PID, "ZXY|1", "PRB|AD||^hta|77")
+    assert read(sent(message)) == read(message)
+
+
+def test_each_message_of_a_batch_has_its_own_patient():
+    entries = read(hl7(PID, prb()) + hl7(prb(instance="78")))
+    assert [entry.get("patient") for entry in entries] == ["P1", None]
+
+
+def test_a_message_with_nothing_to_code_gives_no_entry():
+    assert read(hl7(PID, PV1, "DG1|1", prb("LI"))) == []
+
+
+def test_other_bytes_are_not_a_message():
+    with pytest.raises(InvalidMessage, match="invalid_message"):
+        read(b'{"id": "1", "text": "hta"}')

@@ -1,0 +1,124 @@
+import json
+
+import pytest
+
+from benchmarks.cluster import Cluster, fresh_settings, wait_for
+from clinorm.kafka import ensure_topics, producer, read_topics
+from schemas.standing import standing
+from tests.worker.messages.samples import PID, PV1, bundle, condition, encoded, hl7, status, valid
+
+TRANSLATE = "/fhir/ConceptMap/$translate"
+FORMATS = {
+    "hl7": {"format": "hl7v2"},
+    "fhir": {"format": "fhir"},
+    "own": {"id_field": "key", "text_field": "problem.dx"},
+}
+
+
+@pytest.fixture(scope="module")
+def cluster(kafka, model_path, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("messages")
+    settings = fresh_settings(kafka, folder, partitions=1)
+    settings = settings.model_copy(update={"fhir_topic": f"{settings.group}-out"})
+    inputs = {f"{settings.group}-{name}": form for name, form in FORMATS.items()}
+    with Cluster(settings, folder) as cluster:
+        ensure_topics(settings, [*inputs, settings.fhir_topic])
+        cluster.create_topics()
+        cluster.deploy(model_path)
+        wait_for(cluster.start_worker(CLINORM_INPUTS=json.dumps(inputs)).is_ready)
+        yield cluster
+
+
+def records(settings, topic, count):
+    found = []
+    for message in read_topics(settings, [topic], follow=True):
+        if message is not None:
+            found.append(json.loads(message.value()))
+        if len(found) == count:
+            return found
+
+
+def test_each_kind_of_message_ends_as_results_and_as_fhir(cluster):
+    settings = cluster.settings
+    sent = [
+        ("hl7", hl7(PID, "PRB|AD||^hta|1", "PRB|AD||^asma|2", "PRB|AD||^epoc|3")),
+        (
+            "hl7",
+            hl7(
+                PID, "PRB|UP||^hipertensión arterial|1||||||||||Resolved", charset="8859/1", encoding="cp1252"
+            ),
+        ),
+        ("hl7", hl7(PID, "PRB|DE||^asma|2")),
+        ("hl7", hl7(PID, PV1)),
+        ("fhir", encoded(bundle({"resource": condition("asma", verification="refuted")}))),
+        ("fhir", b"not FHIR"),
+        ("own", b"\0\0\0\0\x01" + encoded({"key": 9, "problem": {"dx": "dm2"}})),
+    ]
+    client = producer(settings)
+    for name, value in sent:
+        client.produce(f"{settings.group}-{name}", value)
+    client.flush()
+
+    results = standing(records(settings, settings.normalized_topic, 7))
+    assert {
+        key: [(f["assertion"], f["code"]) for f in result["findings"]] for key, result in results.items()
+    } == {
+        "EHR/NORTH/PRB/1": [("history", None)],
+        "EHR/NORTH/PRB/2": [],
+        "EHR/NORTH/PRB/3": [("present", "J44.9")],
+        "c1": [("negated", None)],
+        "9": [("present", "E11.9")],
+    }
+    rejected = records(settings, settings.rejected_topic, 2)
+    assert {record["reason"] for record in rejected} == {"nothing_to_code", "invalid_message"}
+    bundles = records(settings, settings.fhir_topic, 7)
+    latest = {valid(b)["identifier"]["value"]: b["entry"][0]["resource"] for b in bundles}
+    assert status(latest["EHR/NORTH/PRB/1"], "clinicalStatus") == "resolved"
+    assert status(latest["EHR/NORTH/PRB/2"], "verificationStatus") == "entered-in-error"
+    assert (status(latest["c1"], "verificationStatus"), status(latest["c1"], "code")) == (
+        "refuted",
+        "J45.909",
+    )
+
+
+def parameters(**parameter):
+    return encoded({"resourceType": "Parameters", "parameter": [parameter]})
+
+
+def of_text(text):
+    return parameters(name="codeableConcept", valueCodeableConcept={"text": text})
+
+
+@pytest.mark.parametrize(
+    ("query", "body", "matches", "message"),
+    [
+        ("", of_text("hta"), ["I10"], ""),
+        ("", parameters(name="text", valueString="hta, no asma"), ["I10"], "negated"),
+        ("?text=dm2", None, ["E11.9"], ""),
+        ("?text=dm2&targetsystem=urn:other", None, [], "target system"),
+        ("", of_text("sospecha de hta"), [], "suspected"),
+        ("", of_text("hta, turno para el martes"), [], "review"),
+    ],
+)
+def test_translate_matches_only_what_is_true_of_the_patient(cluster, query, body, matches, message):
+    code, answer = cluster.workers[0].request(TRANSLATE + query, body)
+    result, *rest = valid(json.loads(answer))["parameter"]
+    assert (code, result) == (200, {"name": "result", "valueBoolean": bool(matches)})
+    assert [p["part"][1]["valueCoding"]["code"] for p in rest if p["name"] == "match"] == matches
+    assert message in "".join(p.get("valueString", "") for p in rest)
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "expected"),
+    [
+        (b"{", {}, 400),
+        (encoded(condition()), {}, 400),
+        (parameters(name="system", valueUri="urn:x"), {}, 400),
+        (of_text("x" * 1001), {}, 400),
+        (of_text("hta"), {"Host": "example.org"}, 403),
+    ],
+    ids=["not JSON", "not Parameters", "no text", "long text", "another host"],
+)
+def test_a_translate_error_is_an_operation_outcome(cluster, body, headers, expected):
+    code, answer = cluster.workers[0].request(TRANSLATE, body, headers)
+    assert (code, valid(json.loads(answer))["resourceType"]) == (expected, "OperationOutcome")
