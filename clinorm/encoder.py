@@ -37,7 +37,8 @@ class Encoder:
             cause = str(error).partition("\n")[0]
             raise EncoderUnavailable(f"cannot load the encoder {name}: {cause}") from error
         if reduced_precision and self.model.device.type == "cpu":
-            capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older releases cannot tell
+            # Older releases of torch cannot tell.
+            capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
             if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"):
                 self.model.to(torch.bfloat16)
 

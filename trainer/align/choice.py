@@ -34,7 +34,7 @@ class Examples(NamedTuple):
 
 
 def bundled_weights(stage: str, size: int) -> Weights:
-    """Where fitting starts. Choosing among 25 takes other weights than among 10,000, so two sets are mixed."""
+    """Where fitting starts. Choosing among 25 takes other weights than among 10,000, so two sets mix."""
     small, large = (json.loads(BUNDLED.read_text())[stage][name] for name in SIZES)
     share = float(np.interp(np.log(size), np.log(list(SIZES.values())), (0, 1)))
     return {name: (1 - share) * small[name] + share * large[name] for name in small}
@@ -42,9 +42,8 @@ def bundled_weights(stage: str, size: int) -> Weights:
 
 def score(features: Features, weights: Weights) -> np.ndarray:
     """The log odds of each candidate against "none of them"."""
-    return weights["bias"] + sum(
-        weights[name] * column.astype(np.float32) for name, column in features.items()
-    )
+    terms = (weights[name] * column.astype(np.float32) for name, column in features.items())
+    return np.asarray(sum(terms, weights["bias"]))
 
 
 def fit(examples: Examples, start: Weights, stiffness: float) -> Weights:

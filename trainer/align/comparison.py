@@ -12,7 +12,7 @@ from trainer.align.corpus import Encode
 from trainer.align.dictionary import Dictionary
 from trainer.align.known import Pair
 from trainer.align.paper import MEASURES, Svm, pair_features
-from trainer.align.tagger import Level, Tag, bag
+from trainer.align.tagger import Level, Tag, Tagged, bag
 
 
 class Split(NamedTuple):
@@ -44,11 +44,12 @@ class WholeResult(NamedTuple):
 def paper_results(split: Split, tag: Tag) -> list[PaperResult]:
     """uS1, sS1 and sS5 at each level."""
     train, test = blocks_of(split.train), blocks_of(split.test)
-    specialised, general = (
-        dict(zip(places, tag([dictionary.definitions[place] for place in places]), strict=True))
-        for dictionary, side in zip(split[:2], zip(*split.train, *split.test, strict=True), strict=True)
-        for places in [sorted(set(side))]
-    )
+
+    def tagged(dictionary: Dictionary, side: int) -> dict[int, Tagged]:
+        places = sorted({link[side] for link in split.train + split.test})
+        return dict(zip(places, tag([dictionary.definitions[place] for place in places]), strict=True))
+
+    specialised, general = tagged(split.specialised, 0), tagged(split.general, 1)
     results = []
     for level in Level:
         ours, theirs = (

@@ -35,7 +35,7 @@ def blend(by_definition: np.ndarray, by_label: np.ndarray, used: np.ndarray, kno
     "nosebleed" they say nothing, and must not outweigh the definitions.
     """
     plain, labelled = (np.exp(np.minimum(scores, _SURE)) * used for scores in (by_definition, by_label))
-    linked = known.any(1)
+    linked = np.asarray(known.any(1))
     plain_odds, labelled_odds = ((odds * (known | ~linked[:, None])).sum(1) for odds in (plain, labelled))
     share = _UNRELATED
     for _ in range(ROUNDS):

@@ -28,6 +28,8 @@ _EXPANSIONS = {
     "owl": "http://www.w3.org/2002/07/owl#",
     "orcid": "https://orcid.org/",
 }
+# How R, pandas and databases write an empty cell. None of these may pass for a reviewer's name.
+_EMPTY = ("na", "n/a", "#n/a", "<na>", "nan", "none", "null", "\\n")
 _CURIE = re.compile(r"([A-Za-z_][\w.-]*):(?!//)[^\x00-\x20\x7f-\xa0|\"]+", re.ASCII)
 
 
@@ -97,7 +99,8 @@ def read_links(path: Path, options: ReadOptions) -> tuple[Iterator[tuple[int, Li
 
     def links() -> Iterator[tuple[int, Link]]:
         for row in table.rows:
-            link = Link(*(" ".join(value.split()) for value in row.values))
+            cells = [" ".join(value.split()) for value in row.values]
+            link = Link(cells[0], cells[1], *("" if cell.lower() in _EMPTY else cell for cell in cells[2:]))
             agreement = link.reviewer_agreement.replace(",", ".")
             if not re.fullmatch(r"([-+]?(0?\.\d+|0|1(\.0*)?))?", agreement):
                 raise InvalidFile(f"{path}, line {row.number}: reviewer_agreement must be from -1 to 1")
@@ -105,6 +108,7 @@ def read_links(path: Path, options: ReadOptions) -> tuple[Iterator[tuple[int, Li
                 row.number,
                 link._replace(
                     predicate_id=link.predicate_id if "predicate_id" in present else EXACT,
+                    predicate_modifier="Not" if link.predicate_modifier else "",
                     mapping_justification=link.mapping_justification or UNSPECIFIED,
                     reviewer_agreement=agreement,
                 ),

@@ -6,13 +6,14 @@ have the specialised concepts' rows first, then the general ones'.
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from clinorm.kernel import kernel, starts_of
 
-Matrix = sparse.csr_matrix
+Matrix: TypeAlias = sparse.csr_matrix
 GRAM = 4
 _CHUNK = 256  # table rows whose dense vectors are gathered at once
 

@@ -112,7 +112,8 @@ def test_a_missing_extra_is_named(monkeypatch, flags, module, extra):
 
 def test_a_dictionary_reads_as_a_spreadsheet_saves_it(tmp_path, caplog):
     (path := tmp_path / "saved.csv").write_text(
-        "Glossaire;;\n\nCODE;Libellé;Définition\n1;jaunisse;peau  jaune\n1;ictère;\n;x;y\n2;calvitie;\n3;3;os fragiles\n",
+        "Glossaire;;\n\nCODE;Libellé;Définition\n"
+        "1;jaunisse;peau  jaune\n1;ictère;\n;x;y\n2;calvitie;\n3;3;os fragiles\n",
         encoding="utf-8-sig",
     )
     read = read_dictionary(path)

@@ -60,6 +60,7 @@ def test_a_lay_term_is_coded_only_after_its_link_is_confirmed(tmp_path):
         ({}, PROPOSED),
         ({"mapping_justification": "semapv:UnspecifiedMatching"}, PROPOSED),
         ({"reviewer_label": "-"}, PROPOSED),
+        ({"reviewer_id": "NA", "reviewer_label": "nan", "predicate_modifier": "NULL"}, PROPOSED),
         ({"reviewer_label": "desk", "reviewer_agreement": "0"}, PROPOSED),
         (CURATED, CONFIRMED),
         ({"mapping_justification": "https://w3id.org/semapv/vocab/ManualMappingCuration"}, CONFIRMED),
