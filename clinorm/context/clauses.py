@@ -111,7 +111,10 @@ def _attach_lone_cues(text: str, marks: list[Mark], segments: list[Clause]) -> l
 
 def _cut_at_cues(text: str, marks: list[Mark], segment: Clause) -> list[Clause]:
     """Parts the words that a cue inside a segment governs from those that it does not."""
-    mention = Mention(text, marks[segment.first : segment.last])
+    own = marks[segment.first : segment.last]
+    if not any(mark.cue.opening or mark.cue.closing for mark in own):
+        return [segment]
+    mention = Mention(text, own)
     begin = segment.first + mention.first
     end = begin + len(mention.core)
     clauses = [segment]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from clinorm.context.carried import Carried
 from clinorm.context.evidence import LIKELY, Evidence, best_code
+from clinorm.context.marks import WORD
 from clinorm.context.mention import Mention
 from clinorm.context.reading import Reading, assertion_of
 from clinorm.context.scope import Problem
@@ -34,18 +35,20 @@ class InnerChecks:
     def _with_parts(self, reading: Reading, parts: Sequence[Mention]) -> Reading:
         """Keeps a cue or a second problem inside the span from being passed over."""
         code, reason = best_code(reading.match), reading.reason
-        for part in parts:
+        matches = [self._evidence.of(part) for part in parts] if any(part.cues for part in parts) else []
+        agreeing = sum(best_code(match) == code for match in matches)
+        surest = max((match.confidence for match in matches), default=0)
+        for part, alone in zip(parts, matches, strict=False):
             opening = [] if part is parts[0] else part.opening
             cues = opening + ([] if part is parts[-1] else part.closing)
             if not cues:
                 continue
-            alone = self._evidence.of(part)
-            others = [self._evidence.of(other) for other in parts if other is not part]
-            if code in map(best_code, others):
+            agrees = best_code(alone) == code
+            if agreeing > agrees:  # another part gives the concept
                 # "neumonía sin gravedad" is a pneumonia, but "VIH negativo en el control" is unclear.
                 if not all(mark.cue.role == "negated" and mark in opening for mark in cues):
                     reason = reason or "unclear_context"
-            elif code == best_code(alone) and all(alone.confidence >= other.confidence for other in others):
+            elif agrees and alone.confidence == surest:
                 roles = {reading.assertion, *(mark.cue.role for mark in cues)}
                 return reading._replace(assertion=assertion_of(roles), reason="unclear_context")
             else:
@@ -60,6 +63,8 @@ class InnerChecks:
     def _denial(self, mention: Mention) -> int | None:
         """Where in the core a word is denied, as the last is in "anemia no ferropénica"."""
         for at, mark in enumerate(mention.core):
+            if mark.cue is WORD:
+                continue
             if mark.cue.role == "pseudo":
                 if len(mark.keys) > 1 and self._carried.begins_with_lack(mark):
                     return at

@@ -38,6 +38,7 @@ CUES: frozenset[Role] = frozenset(
 )
 INDIRECT: frozenset[Role] = frozenset({"other_person", "hypothetical"})
 LINKS: frozenset[Role] = frozenset({"link", "resume"})
+INERT: frozenset[Role] = LINKS | {"word", "bystander", "qualifier"}  # change nothing by themselves
 SEPARATORS: frozenset[Role] = frozenset({"and", "or", "nor", "slash", "comma", "stop", "but"})
 
 

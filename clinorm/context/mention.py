@@ -46,7 +46,7 @@ class Mention:
 
     @property
     def written_span(self) -> Span:
-        return self._span([mark for mark in self.marks if mark.cue.role not in SEPARATORS] or self.marks)
+        return self._span(self.marks)
 
     @property
     def closes_with_filler(self) -> bool:

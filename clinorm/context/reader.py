@@ -7,6 +7,7 @@ from clinorm.context.carried import Carried
 from clinorm.context.clauses import clauses_of
 from clinorm.context.evidence import Asking, Evidence, best_code
 from clinorm.context.lists import Lists
+from clinorm.context.marks import INERT, Mark
 from clinorm.context.mention import Mention
 from clinorm.context.reading import Reading
 from clinorm.context.scanner import Scanner
@@ -33,14 +34,17 @@ class Reader:
         """For each text its readings, or just its match if it is one plain problem."""
         evidence = evidence or Evidence(self._matcher)
         weigher = Weigher(evidence, self.carried, self._scanner.phrases.wordings)
-        is_plain, matches = self._scanner.is_plain, evidence.matches
+        is_plain, scan, matches = self._scanner.is_plain, self._scanner.scan, evidence.matches
         plain: dict[str, list[str]] = {}
         steps: dict[str, Asking[list[Reading]]] = {}
         for text in dict.fromkeys(texts):
-            if is_plain(text, words := fold(text).split()):
+            words = fold(text).split()
+            if is_plain(text, words):
                 plain[text] = words
+            elif _matter(text, marks := scan(text)):
+                steps[text] = self._read(text, marks, evidence, weigher)
             else:
-                steps[text] = self._read(text, evidence, weigher)
+                plain[text] = words
 
         # Each round matches what all entries ask for in one call. Few entries need a second round.
         readings: dict[str, list[Reading]] = {}
@@ -48,16 +52,14 @@ class Reader:
         for text, words in plain.items():
             match = matches[text]
             if match.unexplained and not match.known and self._lists.item_starts(words, match):
-                steps[text] = self._read(text, evidence, weigher)
+                steps[text] = self._read(text, scan(text), evidence, weigher)
         while steps:
             evidence.answer(_advance(steps, readings))
         return [readings.get(text) or matches[text] for text in texts]
 
-    def _read(self, text: str, evidence: Evidence, weigher: Weigher) -> Asking[list[Reading]]:
-        marks = self._scanner.scan(text)
-        if not marks:
-            yield from evidence.ask([text])
-            return []
+    def _read(
+        self, text: str, marks: list[Mark], evidence: Evidence, weigher: Weigher
+    ) -> Asking[list[Reading]]:
         clauses = clauses_of(text, marks)
         if len(clauses) == 1:
             [clause] = clauses
@@ -99,6 +101,13 @@ class Reader:
                 for wording, match in evidence.matches.items()
             ],
         }
+
+
+def _matter(text: str, marks: list[Mark]) -> bool:
+    """Whether the text is more than one plain problem. An item's number ("1. asma") has no mark."""
+    return any(mark.cue.role not in INERT for mark in marks) or (
+        bool(marks) and text[0].isdigit() and marks[0].start > 0
+    )
 
 
 def _advance(steps: dict[str, Asking[list[Reading]]], readings: dict[str, list[Reading]]) -> list[str]:

@@ -69,9 +69,13 @@ class Scanner:
         marks: list[Mark] = []
         at, count = 0, len(tokens)
         while at < count:
-            start, _, key = tokens[at]
-            cue, last, ahead = WORD, at, at
+            start, end, key = tokens[at]
             node = self._trie.get(key)
+            if node is None:
+                marks.append(Mark(start, end, (key,), WORD))
+                at += 1
+                continue
+            cue, last, ahead = WORD, at, at
             while node is not None:
                 if _ENDS_HERE in node:
                     cue, last = node[_ENDS_HERE], ahead

@@ -161,7 +161,7 @@ class Splitter:
         return is_list or (
             self._knows(problem)
             and len(self._mention(fragment).core) > 1
-            and self._match(pair).confidence < LIKELY
+            and not (self._may_be_one(pair) and self._match(pair).confidence >= LIKELY)
         )
 
     def _blends(self, pair: Run) -> bool:

@@ -36,7 +36,7 @@ SIGN = re.compile(
 def tokens_of(text: str, abbreviations: Container[str] = (), accented: Container[str] = ()) -> list[Token]:
     """A full stop after one of `abbreviations` is dropped, and words in `accented` keep their accents."""
     tokens: list[Token] = []
-    for found in _TOKEN.finditer(_ITEM_NUMBER.sub(lambda number: " " * len(number[0]), text)):
+    for found in _TOKEN.finditer(_ITEM_NUMBER.sub(_blank, text)):
         start, end = found.span()
         key: str | None = found[0]
         if found.lastgroup == "word":
@@ -55,6 +55,10 @@ def tokens_of(text: str, abbreviations: Container[str] = (), accented: Container
         if key:
             tokens.append((start, end, key))
     return tokens
+
+
+def _blank(found: re.Match[str]) -> str:
+    return " " * len(found[0])
 
 
 @lru_cache(maxsize=20_000)
