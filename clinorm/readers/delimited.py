@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 
 from clinorm.errors import InvalidFile
 from clinorm.readers.columns import HEADER_ROWS, Column, Header, find_header, no_header
@@ -13,6 +13,8 @@ from clinorm.readers.columns import HEADER_ROWS, Column, Header, find_header, no
 # A header of one column reads the same under all of these and so takes the first, which no text holds.
 NO_SEPARATOR = "\ud800"
 SEPARATORS = (NO_SEPARATOR, "\t", ",", ";", "|")
+MAX_COLUMNS = 16_384  # as in a spreadsheet
+MAX_ROW_LINES = 1000  # that one row's quoted cells may span
 _BLANK = " \t,;\r\n"
 
 Rows = Iterator[tuple[int, list[str]]]
@@ -43,7 +45,7 @@ def _readings(top: list[tuple[int, str]]) -> Iterator[tuple[int, list[str], str]
             with suppress(InvalidFile):
                 number, cells = next(split_lines(iter(top[index:]), separator, ""))
                 # `text;` is a header with an empty second column, not one column with an odd name.
-                if len(cells) > 1 or separator == NO_SEPARATOR:
+                if 1 < len(cells) <= MAX_COLUMNS or separator == NO_SEPARATOR:
                     yield number, cells, separator
 
 
@@ -64,7 +66,10 @@ def split_lines(lines: Iterator[tuple[int, str]], separator: str, where: str) ->
             continue
         used.clear()
         reader = csv.reader(
-            chain([line], following()), delimiter=separator, strict=True, skipinitialspace=separator in ",;"
+            chain([line], islice(following(), MAX_ROW_LINES)),
+            delimiter=separator,
+            strict=True,
+            skipinitialspace=separator in ",;",
         )
         try:
             cells = next(reader)

@@ -35,14 +35,17 @@ class Release:
         self.path = path
         self._zipped = path.suffix.lower() == ".zip"
         self._folder = path if path.is_dir() else path.parent
+        in_rf2 = path.is_file() and not self._zipped and self._folder.name == "Terminology"
+        if in_rf2:
+            self._folder = self._folder.parent  # which also holds the refset of preferred terms
         if self._zipped:
             with path.open("rb") as file:
                 try:
                     self._names = sorted(zipfile.ZipFile(file).namelist())
                 except _DAMAGED_ZIP:
                     raise InvalidFile(f"{path} is not a zip, or is damaged") from None
-        elif path.is_dir():
-            self._names = _files_under(path)
+        elif path.is_dir() or in_rf2:
+            self._names = _files_under(self._folder)
         else:
             self._names = sorted(file.name for file in self._folder.iterdir())
 

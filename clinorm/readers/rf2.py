@@ -97,8 +97,9 @@ def current(rows: Iterable[tuple[str, ...]]) -> Iterator[tuple[str, tuple[str, .
 
 def _version(releases: Sequence[Release], modules: set[str]) -> str | None:
     names = " ".join(name for release in releases for name in release.find(r"x?sct2_.*\.txt"))
-    date = max(re.findall(r"_(\d{8})\.txt", names), default=None)
+    dates = set(re.findall(r"_(\d{8})\.txt", names))
+    date = max(dates, default=None)
     # The files don't say which of a national edition's modules names it, so that one has only its date.
-    if date and len(releases) == 1 and modules <= {CORE_MODULE, MODEL_MODULE}:
+    if len(dates) == len(releases) == 1 and modules <= {CORE_MODULE, MODEL_MODULE}:
         return f"{SNOMED}/{CORE_MODULE}/version/{date}"
     return date

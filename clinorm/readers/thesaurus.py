@@ -24,7 +24,7 @@ def read_thesaurus(paths: Iterable[Path | str], language: str, options: ReadOpti
     thesaurus: Thesaurus = {}
     retired: set[str] = set()
     for path, source in read_sources(list(map(Path, paths)), language, options):
-        _merge(_usable(source, path, options), path, thesaurus, retired)
+        _merge(_usable(source, path, options.subtree or [], thesaurus), path, thesaurus, retired)
         retired.update(source.retired)
     if missing := [root for root in options.subtree or () if root not in thesaurus]:
         raise InvalidFile(f"--subtree {missing[0]} is not an active concept of the thesaurus")
@@ -39,15 +39,18 @@ def read_thesaurus(paths: Iterable[Path | str], language: str, options: ReadOpti
     return thesaurus
 
 
-def _usable(source: Source, path: Path, options: ReadOptions) -> list[Concept]:
-    kept = subtree({concept.code: concept.parents for concept in source.concepts}, options.subtree)
+def _usable(source: Source, path: Path, roots: list[str], earlier: Thesaurus) -> list[Concept]:
+    parents = {concept.code: concept.parents for concept in source.concepts}
+    kept = subtree(parents, roots)
+    if roots and kept and len(kept) < len(parents) and all(code in roots for code in kept):
+        if not all(code in earlier for code in kept):
+            raise InvalidFile(f"{path} has no concepts under --subtree {min(kept)}, or no hierarchy")
+        kept = parents  # a site's own terms, one of which is for the root
     for concept in source.concepts:
         concept.terms = [term for term in map(_tidy, concept.terms) if 0 < len(term) <= MAX_TEXT_LENGTH]
     concepts = [concept for concept in source.concepts if concept.terms and concept.code in kept]
     if not concepts:
         raise InvalidFile(f"{path} has no active concept with a code and a term")
-    if len(concepts) == 1 and concepts[0].code in (options.subtree or ()):
-        raise InvalidFile(f"{path} has no concepts under --subtree {concepts[0].code}, or no hierarchy")
     return concepts
 
 
@@ -57,7 +60,7 @@ def _tidy(term: str) -> str:
 
 def _merge(concepts: list[Concept], path: Path, thesaurus: Thesaurus, retired: set[str]) -> None:
     find = CodeFinder(set(thesaurus))
-    inactive = []
+    inactive, added, is_first = [], [], not thesaurus
     for concept in concepts:
         code = (None if concept.system else find(concept.code)) or concept.code
         if (known := thesaurus.get(code)) is None:
@@ -65,6 +68,8 @@ def _merge(concepts: list[Concept], path: Path, thesaurus: Thesaurus, retired: s
                 inactive.append(code)
             else:
                 thesaurus[code] = concept
+                if not (is_first or concept.system):
+                    added.append(code)
             continue
         if known.system and concept.system and known.system != concept.system:
             raise InvalidFile(
@@ -75,10 +80,13 @@ def _merge(concepts: list[Concept], path: Path, thesaurus: Thesaurus, retired: s
         known.terms += concept.terms
         known.parents = known.parents or concept.parents
         known.selectable &= concept.selectable
-    if inactive:
-        log.warning(
-            "%s: left out %d codes that are inactive (%s)", path, len(inactive), ", ".join(inactive[:20])
-        )
+    # A slip in a site's table would otherwise become a code without anybody knowing.
+    for codes, what in (
+        (inactive, "left out %d that are inactive"),
+        (added, "added %d that no other file has"),
+    ):
+        if codes:
+            log.warning(f"%s: of its codes, {what} (%s)", path, len(codes), ", ".join(codes[:20]))
 
 
 def _apply_icd_conventions(thesaurus: Thesaurus) -> None:

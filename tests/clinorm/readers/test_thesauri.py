@@ -76,6 +76,13 @@ def test_a_site_adds_terms_to_a_standard_but_revives_no_code(tmp_path, caplog):
     assert (thesaurus["101"].system, thesaurus["L1"].system) == (SNOMED, "urn:example:local")
     assert "103" not in thesaurus
     assert "inactive (103)" in caplog.text
+    assert "no other file has (L1)" in caplog.text
+    assert set(read(own, tmp_path / "int", subtree=["101"])) == {"101", "102", "L1"}
+
+
+def test_one_file_of_an_rf2_release_stands_for_the_release(tmp_path):
+    [path] = files.international(tmp_path).rglob("sct2_Description*")
+    assert read(path) == read(tmp_path)
 
 
 def test_one_code_in_two_systems_is_refused(tmp_path):
