@@ -68,7 +68,7 @@ def _three_models(
 ) -> list[tuple[str, str, Measure]]:
     def nearest(blocks: Sequence[Block], features: Sequence[np.ndarray], measure: int) -> Measure:
         rows = [own[:, measure].reshape(b.right.shape) for b, own in zip(blocks, features, strict=True)]
-        return block_f(blocks, [np.arange(own.shape[1]) == own.argmax(1)[:, None] for own in rows])
+        return block_f(blocks, [np.eye(len(own.T), dtype=bool)[own.argmax(1)] for own in rows])
 
     def tested(svm: Svm, columns: slice) -> Measure:
         chosen = [svm.decisions(own[:, columns]) >= svm.threshold for own in unseen]
