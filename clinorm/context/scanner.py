@@ -42,7 +42,9 @@ class Scanner:
         self._abbreviations = phrases.abbreviations | set(
             filter(self._speller.repair, self._speller.truncations)
         )
-        self._triggers = self._choose_triggers() | self._speller.distinctive_typos | phrases.glued.keys()
+        self._triggers = (
+            self._choose_triggers() | self._speller.distinctive_typos.keys() | phrases.glued.keys()
+        )
 
     def _choose_triggers(self) -> frozenset[str]:
         """Words of which each phrase that matters holds one."""

@@ -7,9 +7,9 @@ from string import ascii_lowercase
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
 
-# The shortest cue words in which an unknown word may differ by one edit, and by two.
+# The shortest cue words from which an unknown word may differ by one edit, and by two.
 ONE_EDIT, TWO_EDITS = 5, 10
-# From this length few real words lie one edit from another. Below it the first letter must be right.
+# From this length hardly a real word lies one edit from a cue word.
 DISTINCTIVE = 8
 # The fewest letters that a cue word may be cut down to without being listed so.
 TRUNCATED = 6
@@ -31,28 +31,39 @@ class CueSpeller:
         A typo of a long `vital` word counts even if the model knows it, since history holds typos too.
         """
         self._correct, self._knows_word, self._knows = correct, knows_word, knows
-        self.truncations = {
-            word[:length]: word for word in _longest_first(vital) for length in range(TRUNCATED, len(word))
+        self._heads, self._tails = _longest_first(heads), _longest_first(tails)
+        # With another first letter a short word is mostly another word: "ciega", "bother".
+        self._by_initial: dict[str, list[str]] = {}
+        for word in _longest_first([word for word in words if len(word) >= ONE_EDIT]):
+            self._by_initial.setdefault(word[0], []).append(word)
+        self._words, self._vital = frozenset(words), frozenset(vital)
+        vital = _longest_first(vital)[::-1]
+        self.distinctive_typos = {
+            typo: word
+            for word in vital
+            if len(word) >= DISTINCTIVE
+            for typo in _typos(word)
+            if typo not in correct
         }
-        self._heads = _longest_first(heads)
-        self._tails = _longest_first(tails)
-        self._words = _longest_first([word for word in words if len(word) >= ONE_EDIT])
-        self.distinctive_typos = frozenset(
-            typo for word in vital if len(word) >= DISTINCTIVE for typo in _typos(word)
-        ).difference(correct)
+        self.truncations = {word[:length]: word for word in vital for length in range(TRUNCATED, len(word))}
         self.repair = lru_cache(maxsize=20_000)(self._repair)
 
     def _repair(self, word: str) -> tuple[str, ...] | None:
         """The words that were meant, or None if the word is no damaged cue."""
-        if word in self._correct or (self._knows_word(word) and word not in self.distinctive_typos):
+        if word in self.distinctive_typos:
+            return (self.distinctive_typos[word],)
+        if word in self._correct or self._knows_word(word):
             return None
-        if word in self.truncations:
-            return (self.truncations[word],)
-        if len(word) >= ONE_EDIT:
-            edits = 2 if len(word) >= TWO_EDITS - 1 else 1
-            near = extractOne(word, self._words, scorer=OSA.distance, score_cutoff=edits)
-            if near and _is_typo(word, near[0], near[1]):
-                return (near[0],)
+        near = self.truncations.get(word) or self._nearest(word)
+        if near and near in self._vital:
+            return (near,)
+        meant = (near,) if near else self._halves(word)
+        # "uscle" is as near to "uncle" as to "muscle", which is far more likely.
+        if meant and any(self._knows_word(typo) and typo not in self._words for typo in _typos(word)):
+            return None
+        return meant
+
+    def _halves(self, word: str) -> tuple[str, str] | None:
         if word.startswith(self._heads):
             for head in filter(word.startswith, self._heads):
                 if self._stands_alone(rest := word[len(head) :], head):
@@ -63,8 +74,18 @@ class CueSpeller:
                     return rest, tail
         return None
 
+    def _nearest(self, word: str) -> str | None:
+        if len(word) < ONE_EDIT or word[0] not in self._by_initial:
+            return None
+        near = extractOne(word, self._by_initial[word[0]], scorer=OSA.distance, score_cutoff=2)
+        return (
+            near[0]
+            if near and (near[1] == 1 or (len(near[0]) >= TWO_EDITS and near[0][1] == word[1]))
+            else None
+        )
+
     def _stands_alone(self, rest: str, head: str) -> bool:
-        # Many words begin like a short cue ("extensión", "notable"), so those need a whole known wording.
+        # Many words begin like a short cue ("nodular", "notable"), so those need a whole known wording.
         if len(head) <= 2:
             return len(rest) > 2 and self._knows(rest)
         if len(head) == 3:
@@ -72,12 +93,6 @@ class CueSpeller:
         if len(head) > 5 and len(rest) > 1 and rest in self._correct:  # "sospechade"
             return True
         return len(rest) > 2 and self._knows_word(rest)
-
-
-def _is_typo(word: str, cue: str, edits: float) -> bool:
-    if edits > 1:
-        return len(cue) >= TWO_EDITS and cue[:2] == word[:2]
-    return len(cue) >= DISTINCTIVE or cue[0] == word[0]
 
 
 def _longest_first(words: Collection[str]) -> tuple[str, ...]:

@@ -147,8 +147,7 @@ class Splitter:
         if all(mark.cue.role == "side" for mark in right.core) and not right.cues:
             return False
         if joint == "cue":
-            # If the words that a cue governs are a problem, the cue is kept off the others.
-            return right_stands if right.opening or not left.closing else left_stands
+            return self._parts_at_cue(left, right, left_stands, right_stands)
         if left.closing or right.opening:
             return True
         if left_stands == right_stands:
@@ -160,9 +159,20 @@ class Splitter:
             return False
         return is_list or (
             self._knows(problem)
-            and len(self._mention(fragment).core) > 1
+            and (len(self._mention(fragment).core) > 1 or joint == "or")
             and not (self._may_be_one(pair) and self._match(pair).confidence >= LIKELY)
         )
+
+    def _parts_at_cue(self, left: Mention, right: Mention, left_stands: bool, right_stands: bool) -> bool:
+        """If the words that a cue governs are a problem, the cue is kept off the others."""
+        if right.opening:
+            # One familiar word before a cue mostly leads up to it: "ecografía descarta colelitiasis".
+            leads_up = len(left.marks) == 1 and not right.opening[0].cue.weak
+            return right_stands and (left_stands or not leads_up or self._evidence.is_foreign(left))
+        if left.closing:
+            return left_stands
+        # "Con" ends the negation in "sin fiebre con tos", but not in "no debuta con tos".
+        return right_stands and (left_stands or not left.opening)
 
     def _blends(self, pair: Run) -> bool:
         """Whether two parts point to a third concept together, as "sore and stiff hips" does to hip pain."""
