@@ -14,6 +14,9 @@ from clinorm.matcher import Match
 # The only cues that combine: "sin antecedentes de" and "madre con antecedentes de".
 _COMBINE = ({"negated", "history"}, {"family", "history"})
 
+# From this score a candidate is a possible meaning of the words, and not just the next on the list.
+_RIVAL = 0.02
+
 
 class Weigher:
     def __init__(self, evidence: Evidence, carried: Carried, wordings: Mapping[Role, list[str]]) -> None:
@@ -132,7 +135,7 @@ class Weigher:
         return (
             roles <= INDIRECT
             and is_settled(whole)
-            and best_code(core) != code
+            and not any(rival["code"] == code and rival["score"] >= _RIVAL for rival in core.candidates)
             and (whole.known or not core.reason)
         )
 

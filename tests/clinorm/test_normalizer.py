@@ -172,6 +172,7 @@ def careless_site():
         "pain": "dolor torácico",
         "fever": "fiebre",
         "smoker": "fumador; tabaquismo",
+        "cigars": "consumo de puros",
     }
     history = [
         ("sin fiebre", "fever"),
@@ -179,7 +180,9 @@ def careless_site():
         ("madre con diabetes", "dm"),
         ("hta y diabetes", "hta"),
         ("dolor torácico, sospecha de iam", "iam"),
-        ("convive con fumador", "smoker"),
+        ("convive con fumador", "cigars"),
+        *[("fumador", "smoker")] * 2,
+        ("fumador", "cigars"),
         ("niega opresión", "pain"),
     ]
     return small_model("es", terms, history)
