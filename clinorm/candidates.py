@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from clinorm.index import Hits
-from clinorm.kernel import Rows, kernel
+from clinorm.kernel import Rows, inner_kernel, kernel
 from clinorm.tables import Terms
 
 CANDIDATES = 16
-_BY_LETTERS = 12  # the rest come from the embedding
+_BY_LETTERS = 11  # the rest come from initials and from the embedding
+_FAR = 0.45  # a share of the best cosine; a concept below it is seldom right
 _TERMS_KEPT = 6  # of each concept
 
 
@@ -21,6 +22,7 @@ class Candidates(NamedTuple):
     terms: np.ndarray  # by candidate: its nearest terms, then -1
     cosines: np.ndarray  # of those terms
     votes: np.ndarray  # its share of the entry's nearest terms, weighted by nearness
+    initials_cosines: np.ndarray
 
 
 @kernel
@@ -35,8 +37,7 @@ def bag_hashes(words: Rows) -> np.ndarray:
 
 
 @kernel
-def gather(hashes: np.ndarray, hits: Hits, neighbours: np.ndarray, terms: Terms) -> Candidates:
-    """Terms with the entry's very words come first: pruned retrieval can miss those whose words are all common."""
+def gather(hashes: np.ndarray, hits: Hits, initials: Hits, neighbours: np.ndarray, terms: Terms) -> Candidates:
     size = len(hashes) * CANDIDATES
     found = Candidates(
         np.zeros(len(hashes) + 1, np.int64),
@@ -44,42 +45,64 @@ def gather(hashes: np.ndarray, hits: Hits, neighbours: np.ndarray, terms: Terms)
         np.full((size, _TERMS_KEPT), -1, np.int32),
         np.zeros((size, _TERMS_KEPT), np.float32),
         np.zeros(size, np.float32),
+        np.zeros(size, np.float32),
     )
-    records, end = terms.records, 0
     for entry in range(len(hashes)):
-        start, total = end, 1e-9
-        first = last = np.searchsorted(terms.bag_hashes, hashes[entry])
-        while last < len(terms.bag_hashes) and terms.bag_hashes[last] == hashes[entry]:
-            last += 1
-        for rank in range(first - last, hits.documents.shape[1]):
-            term = terms.bag_terms[last + rank] if rank < 0 else hits.documents[entry, rank]
-            cosine = 1.0 if rank < 0 else hits.cosines[entry, rank]
-            if term < 0:
-                break
-            place = start
-            while place < end and found.concepts[place] != records[term].concept:
-                place += 1
-            if place == start + _BY_LETTERS:
-                continue
-            found.concepts[place], end = records[term].concept, max(end, place + 1)
-            for slot in range(_TERMS_KEPT):
-                if found.terms[place, slot] == term:
-                    break
-                if found.terms[place, slot] < 0:
-                    found.terms[place, slot], found.cosines[place, slot] = term, cosine
-                    found.votes[place] += cosine**4
-                    total += cosine**4
-                    break
-        for place in range(start, end):
-            found.votes[place] /= total
-        for concept in neighbours[entry]:
-            place = start
-            while place < end and found.concepts[place] != concept:
-                place += 1
-            if concept >= 0 and place == end < start + CANDIDATES:
-                found.concepts[end] = concept
-                end += 1
-        found.starts[entry + 1] = end
+        first, last = np.searchsorted(terms.bag_hashes, hashes[entry]), np.searchsorted(terms.bag_hashes, hashes[entry], "right")
+        _gather_one(entry, terms.bag_terms[first:last], hits, initials, neighbours, terms, found)
+    end = found.starts[-1]
     return Candidates(
-        found.starts, found.concepts[:end], found.terms[:end], found.cosines[:end], found.votes[:end]
+        found.starts, found.concepts[:end], found.terms[:end], found.cosines[:end], found.votes[:end], found.initials_cosines[:end]
     )
+
+
+@inner_kernel
+def _gather_one(
+    entry: int, same_words: np.ndarray, hits: Hits, initials: Hits, neighbours: np.ndarray, terms: Terms, found: Candidates
+) -> None:
+    found.starts[entry + 1] = found.starts[entry]
+    # These come first: pruned retrieval can miss a term whose words are all common.
+    for term in same_words:
+        _add_term(_place(terms.records[term].concept, entry, _BY_LETTERS, found), term, 1.0, found)
+    for rank in range(hits.documents.shape[1]):
+        term, cosine = hits.documents[entry, rank], hits.cosines[entry, rank]
+        if term >= 0:
+            room = _BY_LETTERS if cosine >= _FAR * hits.cosines[entry, 0] or rank < 5 else 0
+            _add_term(_place(terms.records[term].concept, entry, room, found), term, cosine, found)
+    total = 1e-9
+    for place in range(found.starts[entry], found.starts[entry + 1]):
+        total += found.votes[place]
+    for place in range(found.starts[entry], found.starts[entry + 1]):
+        found.votes[place] /= total
+    for rank in range(initials.documents.shape[1]):
+        term = initials.documents[entry, rank]
+        place = _place(terms.records[term].concept, entry, CANDIDATES, found) if term >= 0 else -1
+        if place >= 0:
+            found.initials_cosines[place] = max(found.initials_cosines[place], initials.cosines[entry, rank])
+            _add_term(place, term, 0.0, found)
+    for concept in neighbours[entry]:
+        if concept >= 0:
+            _place(concept, entry, CANDIDATES, found)
+
+
+@inner_kernel
+def _place(concept: int, entry: int, room: int, found: Candidates) -> int:
+    """The concept's row; a new one if the entry has fewer than `room` candidates, or else -1."""
+    start, end = found.starts[entry], found.starts[entry + 1]
+    for place in range(start, end):
+        if found.concepts[place] == concept:
+            return place
+    if end - start >= room:
+        return -1
+    found.concepts[end], found.starts[entry + 1] = concept, end + 1
+    return end
+
+
+@inner_kernel
+def _add_term(place: int, term: int, cosine: float, found: Candidates) -> None:
+    for slot in range(_TERMS_KEPT if place >= 0 else 0):
+        if found.terms[place, slot] < 0:
+            found.terms[place, slot], found.cosines[place, slot] = term, cosine
+            found.votes[place] += cosine**4
+        if found.terms[place, slot] == term:
+            return

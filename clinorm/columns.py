@@ -11,8 +11,8 @@ _ENTRY = [
     "entry_side",
     "typed_by_a_person",  # 0 for a thesaurus term that stands in for an entry during training
 ]
-_CONCEPT = ["terms", "uses", "history_wordings", "family_uses", "code_length", "code_ending", "concept_side"]
-_RETRIEVAL = ["cosine", "second_cosine", "votes", "embedding"]
+_CONCEPT = ["terms", "spread", "uses", "history_wordings", "used_once", "family_uses", "code_length", "code_ending", "concept_side"]
+_RETRIEVAL = ["cosine", "second_cosine", "votes", "embedding", "term_embedding", "initials_cosine"]
 # The entry against the words of all the concept's terms together.
 _PROFILE = [
     "centroid",
@@ -58,7 +58,8 @@ _TERM = [
     "letters_ratio",
     "letters_apart",
     "maxent",
-    "initials",
+    "abbreviates",  # how well a short word of the entry spells out a term
+    "abbreviated",  # and a short word of the concept, the entry
 ]
 # Terms with exactly the entry's words, and with exactly its wording.
 _KNOWN = ["bag_uses", "bag_share", "bag_rivals", "wording_uses", "wording_share", "wording_in_thesaurus"]
@@ -67,8 +68,9 @@ _GUARDS = ["number_differs", "number_missing", "side_differs", "opposite", "nega
 
 # Each of these also enters as its lead over the best of the other candidates.
 COMPARED = [
-    "cosine", "embedding", "centroid", "covered", "covered_weighted", "likelihood", "evidence", "core_covered",
-    "alignment", "term_aligned", "best_contained", "letters_ratio", "maxent", "uses",
+    "cosine", "embedding", "term_embedding", "centroid", "covered", "covered_weighted", "likelihood",
+    "evidence", "core_covered", "alignment", "term_aligned", "best_contained", "letters_ratio", "maxent",
+    "abbreviates", "uses",
 ]  # fmt: skip
 
 COLUMNS = [

@@ -21,6 +21,7 @@ STRING_METRICS = 8
 _MOST_PROFILE_WORDS = 160
 _USUAL_TERMS = 4  # a concept's most used terms are aligned even if retrieval did not find them
 _SLOTS = 8192  # more than the distinct words that one entry's candidates can bring
+_SHORT = 6  # letters in a word that may be an abbreviation
 _MATCHED = 0.5  # the similarity from which two words count as partners
 _COMPARED = np.array([COLUMNS.index(name) for name in COMPARED])
 
@@ -214,10 +215,10 @@ def _describe(
             out, concept = features[row], candidates.concepts[row]
             record, cover = profiles.records[concept], scratch.cover[row - first]
             out.cosine, out.second_cosine = candidates.cosines[row, 0], candidates.cosines[row, 1]
-            out.votes = candidates.votes[row]
+            out.votes, out.initials_cosine = candidates.votes[row], candidates.initials_cosines[row]
             _concept_features(record, words.contrasts[1], out)
-            _profile_features(concept, count, words, profiles, scratch, cover, out)
-            term = _best_aligned(candidates.terms[row], record, count, words, terms, scratch, out)
+            _profile_features(concept, count, letters, words, profiles, scratch, cover, out)
+            term = _best_aligned(candidates.terms[row], record, count, cover, words, terms, scratch, out)
             term_words = terms.words.values[terms.words.starts[term] : terms.words.starts[term + 1]]
             _alignment_features(term_words, count, words, scratch, out)
             _guard_features(term_words, count, marks, record, cover, words, scratch, out)
@@ -258,12 +259,12 @@ def _concept_features(record: Any, sides: int, out: Any) -> None:
         record.code_length,
         record.code_ending,
     )
-    out.concept_side = record.marks & sides
+    out.concept_side, out.used_once = record.marks & sides, record.used_once
 
 
 @inner_kernel
 def _profile_features(
-    concept: int, count: int, words: Words, profiles: Profiles, scratch: Scratch, cover: np.ndarray, out: Any
+    concept: int, count: int, letters: np.ndarray, words: Words, profiles: Profiles, scratch: Scratch, cover: np.ndarray, out: Any
 ) -> None:
     starts, held, shares = profiles.words
     record, share_of, core = profiles.records[concept], scratch.best[0], 1e-9
@@ -279,6 +280,8 @@ def _profile_features(
             for place in range(count):
                 cover[place] = max(cover[place], scratch.similar[slot, place])
                 share_of[place] = min(share_of[place] + share * scratch.similar[slot, place] ** 2, 1)
+        elif words.usage[held[cell]].concepts <= 3 and _is_short(words.shapes[held[cell]]):
+            out.abbreviated = max(out.abbreviated, _abbreviates(words.shapes[held[cell]], letters, count))
     out.core_covered /= core
     out.least_droppable, out.head_covered, needed, squares = 1, cover[0], 1e-9, 0.0
     for place in range(count):
@@ -322,7 +325,7 @@ def _align(term_words: np.ndarray, count: int, words: Words, scratch: Scratch) -
 
 @inner_kernel
 def _best_aligned(
-    retrieved: np.ndarray, record: Any, count: int, words: Words, terms: Terms, scratch: Scratch, out: Any
+    retrieved: np.ndarray, record: Any, count: int, cover: np.ndarray, words: Words, terms: Terms, scratch: Scratch, out: Any
 ) -> int:
     best, usual = -1, record.first_term
     for turn in range(len(retrieved) + _USUAL_TERMS):
@@ -340,6 +343,8 @@ def _best_aligned(
         entry_share = matched / out.entry_mass
         alignment = 2 * entry_share * term_share / (entry_share + term_share + 1e-9)
         out.best_contained = max(out.best_contained, entry_share * term_share**4)
+        if count <= 4:
+            out.abbreviates = max(out.abbreviates, _entry_abbreviates(term, count, cover, words, terms, scratch))
         out.second_alignment = max(out.second_alignment, min(alignment, out.alignment))
         if best < 0 or alignment > out.alignment + 1e-6:
             best, out.alignment, out.entry_aligned, out.term_aligned = (
@@ -382,26 +387,47 @@ def _alignment_features(term_words: np.ndarray, count: int, words: Words, scratc
         out.weakest_link = min(out.weakest_link, best[place])
         out.maxent += usage.only_in_entry * (left > 0)
     out.entry_head, out.term_head = best[0], scratch.closest[scratch.slot_of[term_words[0]]]
-    out.initials = _initials(term_words, count, words, scratch)
     scratch.metrics[-1] = shared / (count + len(term_words) - shared)
 
 
 @inner_kernel
-def _initials(term_words: np.ndarray, count: int, words: Words, scratch: Scratch) -> float:
-    """How well some unmatched short word of the entry spells the first letters of the term's unmatched words."""
+def _abbreviates(shape: Any, letters: np.ndarray, words: int) -> float:
+    """How well a short word is spelled, in order, by a text's initials or failing that by their words' letters."""
+    place, initials, inner = 0, 0, 0
+    for step in range(shape.length):
+        letter, found, passed = shape.start >> np.uint64(6 * step) & np.uint64(63), -1, 0
+        for other in range(place, len(letters)):
+            passed += letters[other] == 0
+            if letters[other] == letter:
+                if other == 0 or letters[other - 1] == 0:
+                    found = other if found < 0 or passed == 1 else found
+                    break
+                if passed == 0 and step > 0 and found < 0:
+                    found = other
+        if found >= 0:
+            is_initial = found == 0 or letters[found - 1] == 0
+            place, initials, inner = found + 1, initials + is_initial, inner + (not is_initial)
+    if initials == 0 or initials + inner < max(shape.length - 1, 2):
+        return 0.0
+    return (initials + 0.7 * inner) / shape.length * np.sqrt(min(initials / words, 1))
+
+
+@inner_kernel
+def _is_short(shape: Any) -> bool:
+    return 2 <= shape.length <= _SHORT and not shape.is_number
+
+
+@inner_kernel
+def _entry_abbreviates(term: int, count: int, cover: np.ndarray, words: Words, terms: Terms, scratch: Scratch) -> float:
     best = 0.0
     for place in range(count):
-        shape = scratch.shapes[place]
-        if scratch.best[0, place] < _MATCHED and 2 <= shape.length <= 6 and not shape.is_number:
-            spelled, left = 0, 0
-            for word in term_words:
-                if scratch.closest[scratch.slot_of[word]] < _MATCHED:
-                    left += 1
-                    spelled += shape.start >> np.uint64(6 * spelled) & np.uint64(63) == words.shapes[
-                        word
-                    ].start & np.uint64(63)
-            if spelled >= 2:
-                best = max(best, 2 * spelled / (shape.length + left))
+        if cover[place] < 1 and _is_short(scratch.shapes[place]):
+            left = 0
+            for cell in range(terms.words.starts[term], terms.words.starts[term + 1]):
+                word = terms.words.values[cell]
+                left += scratch.closest[scratch.slot_of[word]] < _MATCHED and not words.shapes[word].is_number
+            letters = terms.letters.values[terms.letters.starts[term] : terms.letters.starts[term + 1]]
+            best = max(best, _abbreviates(scratch.shapes[place], letters, max(left, 1)))
     return best
 
 
@@ -486,7 +512,7 @@ def _letters_apart(ours: np.ndarray, positions: np.ndarray, theirs: np.ndarray) 
 
 @inner_kernel
 def _string_metrics(ours: int, theirs: int, apart: int, metrics: np.ndarray) -> None:
-    """S1 of Castaño et al. but for its last value, the words' Jaccard index. Lengths are in units of 50 letters."""
+    """S1 of Castaño et al. but for its last value, the words' Jaccard index. 50 letters are one unit."""
     shorter, longer = min(ours, theirs), max(ours, theirs)
     metrics[0], metrics[1], metrics[2], metrics[3] = ours / 50, theirs / 50, shorter / 50, longer / 50
     metrics[4], metrics[5], metrics[6] = (

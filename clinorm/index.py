@@ -14,6 +14,7 @@ _SYMBOLS = 40
 TRIGRAMS = _SYMBOLS**3  # a trigram's column is below this; a word's column is this plus its number
 _TRIGRAM_SHARE = 0.6  # of a vector's squared length; words have the rest
 _BINS = 128
+_STEPS = 255  # in a weight of one
 POSTINGS = 4000  # read for one query, out of some 160,000 that it touches in a large thesaurus
 SHORTLIST = 64  # documents that are then scored exactly
 
@@ -64,9 +65,11 @@ class Hits(NamedTuple):
 
 @dataclass
 class Index:
+    """A cell of `vectors` or `postings` is one number: its column or document, above eight bits of weight."""
+
     idf: np.ndarray  # by column; the last is for a word that the vocabulary lacks
-    vectors: Sparse  # by document
-    postings: Sparse  # by column
+    vectors: Rows  # by document
+    postings: Rows  # by column, heaviest first
 
     @classmethod
     def build(cls, documents: Texts, words: int, groups: np.ndarray, listed: np.ndarray) -> "Index":
@@ -76,21 +79,28 @@ class Index:
         make its own words look common.
         """
         width = TRIGRAMS + words + 1
-        held = _vectors(documents, np.ones(width, np.float32))
-        frequency = _group_frequencies(held, groups, width)
+        frequency = _group_frequencies(_vectors(documents, np.ones(width, np.float32)), groups, width)
         idf = np.log((len(np.unique(groups)) + 2) / (frequency + 0.5)).astype(np.float32)
         vectors = _vectors(documents, idf)
         rows = vectors.rows()
-        kept = listed[rows]
-        return cls(idf, vectors, Sparse.of(vectors.columns[kept], rows[kept], vectors.weights[kept], width))
+        rows, columns, weights = (cells[listed[rows]] for cells in (rows, vectors.columns, vectors.weights))
+        steps = np.maximum(np.rint(weights * _STEPS), 1).astype(np.uint32)
+        order = np.argsort(columns.astype(np.uint32) << 8 | _STEPS - steps, kind="stable")
+        return cls(
+            idf,
+            Rows(starts_of(np.bincount(rows, minlength=len(groups)).tolist()), columns.astype(np.uint32) << 8 | steps),
+            Rows(starts_of(np.bincount(columns, minlength=width).tolist()), (rows.astype(np.uint32) << 8 | steps)[order]),
+        )
 
     def vectorize(self, texts: Texts) -> Sparse:
         return _vectors(texts, self.idf)
 
     def search(
-        self, queries: Sparse, related: Sparse, limit: int = SHORTLIST, postings: int = POSTINGS
+        self, queries: Sparse, related: Sparse | None, limit: int = SHORTLIST, postings: int = POSTINGS
     ) -> Hits:
         """`related` gives, by word, the words that count as it, and how much."""
+        if related is None:
+            related = Sparse(np.zeros(len(self.idf) - TRIGRAMS, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
         return _search(queries, related, self.postings, self.vectors, limit, postings)
 
 
@@ -102,14 +112,13 @@ def nearest(queries: list[str], documents: list[str], limit: int, postings: int 
     asked = index.vectorize(
         Texts.of([list(dict.fromkeys(fold(query).split())) for query in queries], numbers)
     )
-    unrelated = Sparse.of(np.empty(0, int), np.empty(0), np.empty(0), len(numbers))
-    hits = index.search(asked, unrelated, 3 * limit, postings)
+    hits = index.search(asked, None, 3 * limit, postings)
     return Hits(hits.documents[:, :limit], hits.cosines[:, :limit])
 
 
 @kernel
 def _vectors(texts: Texts, idf: np.ndarray) -> Sparse:
-    """Each text's words, then its distinct trigrams. Trigrams stay within a word, so order does not matter."""
+    """Each text's words, then their distinct trigrams. None spans two words, so order does not matter."""
     count, (letter_starts, letters) = len(texts.starts) - 1, texts.spellings
     starts = np.zeros(count + 1, np.int64)
     columns = np.empty(len(letters) + len(texts.numbers), np.int32)
@@ -152,8 +161,7 @@ def _group_frequencies(vectors: Sparse, groups: np.ndarray, width: int) -> np.nd
 
 
 @kernel
-def _search(
-    queries: Sparse, related: Sparse, postings: Sparse, vectors: Sparse, limit: int, budget: int
+def _search(queries: Sparse, related: Sparse, postings: Rows, vectors: Rows, limit: int, budget: int
 ) -> Hits:
     count = len(queries.starts) - 1
     found, cosines = np.full((count, limit), -1, np.int32), np.zeros((count, limit), np.float32)
@@ -194,14 +202,12 @@ def _spread(queries: Sparse, number: int, related: Sparse, query: np.ndarray, co
 @kernel
 def _accumulate(
     query: np.ndarray,
-    columns: np.ndarray,
-    postings: Sparse,
-    budget: int,
+    columns: np.ndarray, postings: Rows, budget: int,
     partial: np.ndarray,
     touched: np.ndarray,
 ) -> int:
     """Shares the budget among the columns by weight for length, and reads each list's heaviest postings."""
-    starts, documents, weights = postings
+    starts, cells = postings
     cost = np.empty(len(columns), np.float32)
     for place, column in enumerate(columns):
         worth = query[column] * (4 if column >= TRIGRAMS else 1)  # a word's trigrams mostly repeat each other
@@ -211,10 +217,10 @@ def _accumulate(
         column = columns[place]
         weight, length = query[column], min(starts[column + 1] - starts[column], left, budget // 4)
         for cell in range(np.uint64(starts[column]), np.uint64(starts[column] + length)):
-            document = np.uint32(documents[cell])
+            document = np.uint32(cells[cell] >> 8)
             touched[np.uint64(reached)] = document
             reached += partial[document] == 0
-            partial[document] += weight * weights[cell]
+            partial[document] += weight * np.float32(cells[cell] & 255)
         left -= length
         if left == 0:
             break
@@ -249,13 +255,14 @@ def _keep_best(partial: np.ndarray, touched: np.ndarray, sums: np.ndarray, limit
 
 @kernel
 def _rescore(
-    query: np.ndarray, vectors: Sparse, documents: np.ndarray, found: np.ndarray, cosines: np.ndarray
+    query: np.ndarray, vectors: Rows, documents: np.ndarray, found: np.ndarray, cosines: np.ndarray
 ) -> None:
-    starts, columns, weights = vectors
+    starts, cells = vectors
     for filled, document in enumerate(documents):
         cosine = np.float32(0)
         for cell in range(np.uint64(starts[document]), np.uint64(starts[document + 1])):
-            cosine += query[np.uint32(columns[cell])] * weights[cell]
+            cosine += query[np.uint32(cells[cell] >> 8)] * np.float32(cells[cell] & 255)
+        cosine /= np.float32(_STEPS)
         place = filled
         while place > 0 and cosines[place - 1] < cosine:
             found[place], cosines[place] = found[place - 1], cosines[place - 1]

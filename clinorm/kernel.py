@@ -25,7 +25,7 @@ def kernel(function: Function, **options: Any) -> Function:
 
 def inner_kernel(function: Function) -> Function:
     """A kernel that makes no array, and so can skip counting references to those that it is passed."""
-    return kernel(function, _nrt=False)
+    return kernel(function, _nrt=False, forceinline=True)
 
 
 class Rows(NamedTuple):

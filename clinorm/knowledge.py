@@ -1,4 +1,4 @@
-"""Everything that is counted from a thesaurus and history, and the way from entries to their candidates' features."""
+"""All that is counted from a thesaurus and history, and the way from entries to candidates' features."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from clinorm.candidates import bag_hashes, gather
-from clinorm.embedding import Embedding
+from clinorm.embedding import Embedding, cosines
 from clinorm.features import MOST_WORDS, Entries, add_leads, describe, shapes_of
 from clinorm.index import Index, Texts
+from clinorm.initials import Initials
 from clinorm.kernel import Rows, symbol_rows
 from clinorm.tables import Profiles, Terms, Words
 from clinorm.vocabulary import Reading, Vocabulary
@@ -26,13 +27,14 @@ class Described(NamedTuple):
 
 @dataclass
 class Knowledge:
-    """Training builds one for each fold, without the entries that it will describe, and one from everything."""
+    """Training builds one for each fold, without the entries that it describes, and one from everything."""
 
     vocabulary: Vocabulary
     words: Words
     terms: Terms
     profiles: Profiles
     index: Index
+    initials: Initials
     embedding: Embedding
 
     def describe(self, wordings: Sequence[str], readings: Sequence[Reading]) -> Described:
@@ -42,13 +44,25 @@ class Knowledge:
         candidates = gather(
             bag_hashes(Rows(entries.words.starts, entries.words.numbers)),
             self.index.search(vectors, self.words.related),
+            self.initials.search([reading.words for reading in readings], self.vocabulary.numbers, self._short(entries)),
             self.embedding.nearest(points),
             self.terms,
         )
         features, terms = describe(entries, candidates, self.words, self.terms, self.profiles)
-        features["embedding"] = self.embedding.cosines(points, candidates.starts, candidates.concepts)
+        features["embedding"] = cosines(points, candidates.starts, candidates.concepts, self.embedding.concepts)
+        features["term_embedding"] = cosines(points, candidates.starts, terms, self.embedding.terms)
+        features["spread"] = self.embedding.spread[candidates.concepts]
         add_leads(features, candidates.starts)
         return Described(candidates.starts, candidates.concepts, terms, features)
+
+    def _short(self, entries: Entries) -> list[tuple[int, int]]:
+        """Each word that may be initials, as its entry and its place there: short, rare, and nearly alone."""
+        starts, lengths = entries.words.starts, entries.shapes["length"]
+        rare = self.words.usage["concepts"][entries.words.numbers] <= 2
+        cells = np.flatnonzero(rare & (lengths >= 2) & (lengths <= 5) & (entries.shapes["is_number"] == 0))
+        owners = np.searchsorted(starts, cells, "right") - 1
+        alone = starts[owners + 1] - starts[owners] <= 3
+        return list(zip(owners[alone].tolist(), (cells - starts[owners])[alone].tolist(), strict=True))
 
     def _entries(self, wordings: Sequence[str], readings: Sequence[Reading]) -> Entries:
         kept = [reading.words[:MOST_WORDS] for reading in readings]

@@ -35,7 +35,7 @@ class Matcher:
         self.concepts = self.model.scorer.concepts
         self._knowledge = self.model.scorer.knowledge
         self._terms = self._knowledge.terms.records
-        self._known = dict(zip(self.model.wordings, range(len(self.model.wordings)), strict=True))
+        self.known = dict(zip(self.model.wordings, range(len(self.model.wordings)), strict=True))
         self.knows_word: Callable[[str], bool] = self._knowledge.vocabulary.forms.__contains__
 
     @classmethod
@@ -43,13 +43,13 @@ class Matcher:
         return cls(ModelFile.read(source))
 
     def wording(self, text: str) -> str:
-        """The folded text; in capitals where the thesaurus has another concept for those, as for "IRA" and "ira"."""
+        """The folded text; in capitals where those name another concept, as with "IRA" and "ira"."""
         wording = fold(text)
-        return wording.upper() if text.isupper() and wording.upper() in self._known else wording
+        return wording.upper() if text.isupper() and wording.upper() in self.known else wording
 
     def match(self, texts: Sequence[str]) -> list[Match]:
         wordings = [self.wording(text) for text in texts]
-        rows = [self._known.get(wording, -1) for wording in wordings]
+        rows = [self.known.get(wording, -1) for wording in wordings]
         answers = self.model.answers[rows]
         if new := [place for place, row in enumerate(rows) if row < 0]:
             distinct: dict[str, int] = {}
@@ -85,11 +85,11 @@ class Matcher:
         ]
 
     def knows(self, text: str) -> bool:
-        return self.wording(text) in self._known
+        return self.wording(text) in self.known
 
     def times_seen(self, text: str, code: str) -> int:
         """How often the model's history holds this row. Rows whose code the thesaurus lacks are not kept."""
-        row = self._known.get(self.wording(text))
+        row = self.known.get(self.wording(text))
         if row is None or code not in self.concepts:
             return 0
         concept = self._knowledge.profiles.records[self.concepts.numbers[code]]

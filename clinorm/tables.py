@@ -51,6 +51,7 @@ CONCEPT = np.dtype(
         ("bags", np.int32),  # distinct sets of words among them
         ("uses", np.int32),
         ("history_wordings", np.int32),
+        ("used_once", np.int32),  # history wordings; the more, the likelier a new one
         ("family", np.int32),  # shared by concepts with one parent, or with one category in their code
         ("family_uses", np.int32),
         ("code_length", np.int32),
@@ -72,7 +73,7 @@ class Words(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """A term is a distinct wording of a concept, from the thesaurus or history. Sorted by concept, then by use."""
+    """A concept's distinct wordings, from the thesaurus or history. Sorted by concept, then by use."""
 
     records: np.ndarray
     words: Rows

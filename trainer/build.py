@@ -10,6 +10,7 @@ import numpy as np
 from clinorm.candidates import bag_hashes
 from clinorm.features import MOST_WORDS
 from clinorm.index import TRIGRAMS, Index, Sparse, Texts
+from clinorm.initials import Initials
 from clinorm.kernel import Rows, symbol_rows
 from clinorm.knowledge import Knowledge
 from clinorm.lexicon import Lexicon
@@ -52,12 +53,13 @@ def build(terms: Sequence[Term], corpus: Corpus, options: TrainingOptions) -> Bu
     bags = [[v.bag for v in groups if not v.terms[0][0].proposed] for groups in concepts]
     links = Links(vocabulary, Differences.of(bags, Random(options.seed)), options)
     words = word_table(links, profiles, index)
-    fit_maxent(words, table, index, links.classes, options.seed)
+    vectors = index.vectorize(texts)
+    fit_maxent(words, table, index, vectors, links.classes, options.seed)
+    initials = Initials.build([words for _, words in ordered], table.records, vocabulary.numbers)
     support = profiles.records["bags"] + 5 * profiles.records["uses"]
-    vectors = index.vectors.take(np.flatnonzero(listed))
-    embedding = train_embedding(vectors, concept_of[listed], support, len(index.idf), options.seed)
+    embedding = train_embedding(vectors, concept_of, np.flatnonzero(listed), support, len(index.idf), options.seed)
     return Built(
-        Knowledge(vocabulary, words, table, profiles, index, embedding), [t for t, _ in ordered], links
+        Knowledge(vocabulary, words, table, profiles, index, initials, embedding), [t for t, _ in ordered], links
     )
 
 
@@ -96,6 +98,7 @@ def _profiles(terms: Terms, corpus: Corpus, vocabulary: Vocabulary, index: Index
     records["bags"] = np.bincount(concept_of[listed], minlength=size)
     records["uses"] = np.bincount(concept_of, uses, size)
     records["history_wordings"] = np.bincount(concept_of, uses > 0, size)
+    records["used_once"] = np.bincount(concept_of, uses == 1, size)
     records["family"] = corpus.families
     records["family_uses"] = np.bincount(corpus.families, records["uses"])[corpus.families]
     records["code_length"] = [len(code) for code in corpus.codes]

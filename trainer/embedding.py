@@ -3,22 +3,34 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from clinorm.embedding import DIMENSIONS, SEARCHED, UNIT, Embedding
+from clinorm.embedding import DIMENSIONS, SEARCHED, UNIT, Embedding, project
 from clinorm.index import Sparse
 from clinorm.kernel import kernel
 
 _BATCH = 512
 _EPOCHS = 16
 _MOST_STEPS = 900
-_SHARPNESS = 8.0  # the inverse of the softmax temperature
+_SHARPNESS = 11.0  # the inverse of the softmax temperature
 _RATE = 0.25
 _DROPOUT = 0.3  # of a term's trigrams and words; it is also all that a concept with one term learns from
 
 
 def train_embedding(
-    vectors: Sparse, concept_of: np.ndarray, support: np.ndarray, width: int, seed: int
+    vectors: Sparse, concept_of: np.ndarray, listed: np.ndarray, support: np.ndarray, width: int, seed: int
 ) -> Embedding:
-    """`concept_of` gives each vector's concept, in rising order; `support` says how much each concept is used."""
+    """Learns from the `listed` terms. `concept_of` rises; `support` says how much each concept is used."""
+    row_of, table = _train_table(vectors.take(listed), concept_of[listed], width, seed)
+    terms = project(vectors, row_of, table)
+    members = csr_array((np.ones(len(listed), np.float32), (concept_of[listed], listed)), (len(support), len(terms)))
+    sums = members @ terms
+    lengths = np.linalg.norm(sums, axis=1) + np.float32(1e-9)
+    centres = np.rint(sums * (UNIT / lengths[:, None])).clip(-127, 127).astype(np.int8)
+    spread = 1 - lengths / (UNIT * np.maximum(members.sum(1), 1))
+    most_used = np.argsort(-support, kind="stable")[: min(SEARCHED, np.count_nonzero(support))].astype(np.int32)
+    return Embedding(row_of, table, terms, centres, spread.round(2), most_used, centres[most_used].T.copy())
+
+
+def _train_table(vectors: Sparse, concept_of: np.ndarray, width: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     random = np.random.default_rng(seed)
     columns, rows = np.unique(vectors.columns, return_inverse=True)
     row_of = np.full(width, -1, np.int32)
@@ -43,22 +55,11 @@ def train_embedding(
         )
         gradient = _contrastive_gradient(_sums(terms, batch, kept, table), concept_of[anchors])
         _descend(terms, batch, kept, gradient, table, squares)
-    steps = np.rint(table * (127 / np.quantile(np.abs(table), 0.9999))).clip(-127, 127).astype(np.int8)
-    searched = np.sort(
-        np.argsort(-support, kind="stable")[: min(SEARCHED, np.count_nonzero(support))]
-    ).astype(np.int32)
-    partial = Embedding(row_of, steps, np.empty((0, DIMENSIONS), np.int8), searched)
-    members = csr_array(
-        (np.ones(len(concept_of), np.float32), (concept_of, np.arange(len(concept_of)))),
-        (len(support), len(concept_of)),
-    )
-    centres = members @ partial.project(vectors)
-    centres *= UNIT / (np.linalg.norm(centres, axis=1, keepdims=True) + 1e-9)
-    return partial._replace(concepts=np.rint(centres).clip(-127, 127).astype(np.int8))
+    return row_of, np.rint(table * (127 / np.quantile(np.abs(table), 0.9999))).clip(-127, 127).astype(np.int8)
 
 
 def _contrastive_gradient(points: np.ndarray, concepts: np.ndarray) -> np.ndarray:
-    """Of the cross-entropy with which each point in the first half picks its partner in the second, and back."""
+    """Of the cross-entropy with which each point picks its partner from the other half."""
     lengths = np.linalg.norm(points, axis=1, keepdims=True) + 1e-6
     units = points / lengths
     anchors, others = np.split(units, 2)

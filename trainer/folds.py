@@ -1,4 +1,4 @@
-"""Splits a corpus for cross-fitting: each fold's entries are scored by tables that were built without them."""
+"""Splits a corpus for cross-fitting: each fold's entries are scored by tables built without them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _TERMS_BUILT = 200_000  # over all folds, where history does not call for more
 _BLOCK = 40  # history rows that are held out together
 _MOST_ENTRIES = 30_000  # of each kind below, over all folds
 _MOST_TERMS, _TERMS_BESIDE_HISTORY = 16_000, 5000
-_LEAST_GENERATED, _MOST_GENERATED = 600, 2400
+_LEAST_GENERATED, _MOST_GENERATED = 600, 4000
 _SHORTEST_GARBLED = 6
 
 
@@ -67,7 +67,7 @@ def make_folds(corpus: Corpus, seed: int) -> Iterator[Fold]:
 
 
 def _deal(history: list[Use], parts: int, random: Random) -> list[Counter[Use]]:
-    """Neighbouring rows often come from one patient and resemble each other, so they are held out together."""
+    """Neighbouring rows often come from one patient and are alike, so they are held out together."""
     block = max(min(_BLOCK, len(history) // 100), 1)
     if sum(ours[1] == theirs[1] for ours, theirs in pairwise(history)) > 0.6 * len(history):
         history = random.sample(history, len(history))  # sorted by code or text: neighbours tell nothing
@@ -100,7 +100,8 @@ def _hold_out(corpus: Corpus, rows: Counter[Use], wordings: set[str]) -> tuple[l
 def _generate(terms: list[Term], held_out: list[Query], count: int, random: Random) -> list[Query]:
     """Echoes of the fold's terms, garbled wordings and reworded ones."""
     known = {term.wording for term in terms}
-    sampled = random.choices(terms, k=count)
+    # Entries are short, so long terms stand in for few of them.
+    sampled = random.choices(terms, [1 / max(len(term.wording), 20) ** 2 for term in terms], k=count)
     echoes = [Query(term.wording, frozenset({term.concept}), 1, Source.ECHO) for term in sampled]
     # Garbling real entries keeps their real rate of error.
     typed = [query for query in held_out if query.source == Source.HISTORY and query.wording in known]

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, hstack
 from sklearn.linear_model import LogisticRegression
 
 from clinorm.features import STRING_METRICS, string_metrics
-from clinorm.index import Index
+from clinorm.index import Index, Sparse
 from clinorm.kernel import Rows
 from clinorm.tables import Terms, Words
 
@@ -58,11 +58,11 @@ def pair_features(terms: Terms, first: np.ndarray, second: np.ndarray, in_class:
     return hstack([csr_array(metrics), *differences, *(part @ in_class for part in differences)], "csr")
 
 
-def fit_maxent(words: Words, terms: Terms, index: Index, classes: Sequence[Sequence[int]], seed: int) -> None:
+def fit_maxent(words: Words, terms: Terms, index: Index, vectors: Sparse, classes: Sequence[Sequence[int]], seed: int) -> None:
     """Fits the score on terms and what they retrieve, and writes its weights into `words`."""
     listed = np.flatnonzero(terms.records["variants"])
     queries = np.array(sorted(Random(seed).sample(listed.tolist(), min(len(listed), _MOST_QUERIES))))
-    found = index.search(index.vectors.take(queries), words.related).documents[:, : _RETRIEVED + 1]
+    found = index.search(vectors.take(queries), words.related).documents[:, : _RETRIEVED + 1]
     first, second = np.repeat(queries, found.shape[1]), found.ravel()
     kept = (second >= 0) & (second != first)
     first, second = first[kept], second[kept]

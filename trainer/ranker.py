@@ -25,11 +25,11 @@ _RANKER = {
     "colsample_bynode": 0.3,
     "max_delta_step": 2,
 }
-_RANKER_ROUNDS = 100
+_RANKER_ROUNDS = 140
 _JUDGE = {"max_depth": 3, "eta": 0.05, "min_child_weight": 8, "lambda": 20, "colsample_bynode": 0.3}
 _JUDGE_ROUNDS = 30
 _START = -2.0  # every candidate's score before the first tree
-_WEIGHT = np.array([1, 0.5, 0.3, 0.4, 0.15])  # by Source
+_WEIGHT = np.array([1, 0.5, 0.5, 0.4, 0.15])  # by Source
 
 
 class HeldOut(NamedTuple):
