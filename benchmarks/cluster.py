@@ -140,8 +140,8 @@ class Cluster:
         self.workers.append(WorkerProcess(command, self.variables | variables, self.folder))
         return self.workers[-1]
 
-    def start_command(self, *arguments: object) -> "subprocess.Popen[str]":
-        command = [sys.executable, "-m", "clinorm", *map(str, arguments)]
+    def start_command(self, *arguments: object, module: str = "clinorm") -> "subprocess.Popen[str]":
+        command = [sys.executable, "-m", module, *map(str, arguments)]
         pipe = subprocess.PIPE
         return subprocess.Popen(command, env=self.variables, cwd=ROOT, stdout=pipe, stderr=pipe, text=True)
 
@@ -165,3 +165,17 @@ def local_cluster(partitions: int = 6) -> Iterator[Cluster]:
         cluster = running.enter_context(Cluster(settings, folder))
         cluster.create_topics()
         yield cluster
+
+
+def train_pair(thesaurus_file: Path, history_file: Path, language: str, folder: Path) -> list[Path]:
+    """Two models that differ in some answers: from all of the history, and from half of it."""
+    from clinorm.readers import ReadOptions, read_history, read_thesaurus
+    from trainer.options import TrainingOptions
+    from trainer.train import train
+
+    thesaurus = read_thesaurus([thesaurus_file], language)
+    history = read_history([history_file], ReadOptions(), thesaurus)
+    paths = [folder / "whole.clinorm", folder / "half.clinorm"]
+    for every, path in enumerate(paths, 1):
+        train(thesaurus, history[::every], TrainingOptions(language)).save(path)
+    return paths

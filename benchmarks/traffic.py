@@ -3,13 +3,14 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
 
 import orjson
 
+from benchmarks.cluster import wait_for
 from clinorm import Normalizer, kafka
 from clinorm.settings import Settings
 from worker.publish import Delivery, Record
@@ -21,13 +22,15 @@ class _Background:
     def __init__(self) -> None:
         self.stopping = threading.Event()
         self._outcome: Future[None] = Future()
+        self._outcome.set_result(None)
 
     def work(self) -> None:
         raise NotImplementedError
 
-    def check(self) -> None:
-        if self._outcome.done():
-            self._outcome.result()
+    def wait_until(self, condition: Callable[[], bool]) -> None:
+        wait_for(lambda: condition() or self._outcome.done())
+        if not condition():
+            raise RuntimeError("the thread has ended") from self._outcome.exception()
 
     def stop(self) -> None:
         self.stopping.set()
@@ -68,7 +71,7 @@ class Feed(_Background):
             self.send(min(total - self.sent, 10_000))
 
     def work(self) -> None:
-        count = max(round(self._rate / 100), 1)
+        count = 1 if self._rate <= 100 else round(self._rate / 50)
         due = time.monotonic()
         while not self.stopping.wait(max(due - time.monotonic(), 0)):
             self.send(count)

@@ -4,12 +4,12 @@ import logging
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Message, Producer
 from confluent_kafka import TopicPartition as Partition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, ClusterMetadata
 from confluent_kafka.cimpl import NewTopic
 
 from clinorm.errors import ClinormError
@@ -116,14 +116,20 @@ def explained(settings: Settings) -> Iterator[None]:
         raise KafkaUnavailable(f"Kafka at {settings.kafka}: {error.args[0].str()}") from None
 
 
+def _reach(client: AdminClient) -> ClusterMetadata:
+    """Waits in short steps, because a client logs why it cannot connect only when it is polled."""
+    for _ in range(int(TIMEOUT / 2) - 1):
+        with suppress(KafkaException):
+            return client.list_topics(timeout=2)
+        client.poll(0)
+    return client.list_topics(timeout=2)
+
+
 def ensure_topics(settings: Settings, topics: Iterable[str]) -> None:
     """Creates those that are missing, with the broker's replication default."""
     client = admin(settings)
     with explained(settings):
-        try:
-            cluster = client.list_topics(timeout=TIMEOUT)
-        finally:
-            client.poll(0)  # logs why a connection failed
+        cluster = _reach(client)
         missing = sorted(set(topics) - set(cluster.topics))
         if not missing:
             return
@@ -173,12 +179,12 @@ def read_topics(settings: Settings, topics: Iterable[str], follow: bool = False)
             if time.monotonic() - heard > TIMEOUT:
                 raise KafkaUnavailable(f"Kafka at {settings.kafka} stopped answering")
             for message in client.consume(1000, 0.02):
-                heard = time.monotonic()
                 place: Any = (message.topic(), message.partition())
                 if _is_record(message):
                     yield message
                 if message.error() or (message.offset() or 0) + 1 >= ends.get(place, 0):
                     ends.pop(place, None)
+                heard = time.monotonic()  # after the yield: the caller may take its time
         yield None
         while follow:
             latest = client.poll(0.2)

@@ -19,7 +19,7 @@ import time
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 KAFKA_VERSION = "4.1.0"
 HOME = Path(__file__).resolve().parent.parent / ".stack"
@@ -172,6 +172,9 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+
+AnyServer = TypeVar("AnyServer", bound=Server)
 
 
 class Kafka(Server):

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from clinorm.decisions.overlay import Overlay
 from clinorm.errors import ClinormError
+from clinorm.status import apply_status
 from schemas.entries import CARRIED, Entry, check
 from schemas.rejected import InvalidMessage, RejectReason
 from schemas.results import SCHEMA_VERSION, Result, Status
-from worker.messages import apply_status
 
 if TYPE_CHECKING:
     from clinorm.normalizer import Normalizer

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import os
+import secrets
 import sys
 from collections import Counter
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Annotated
 import orjson
 import typer
 
-from clinorm.readers import ReadOptions, read_entries
+from clinorm.readers import ReadOptions, checksum, read_entries
 from clinorm.readers.options import Encoding, IdColumn, Sheet, TextColumn
 from clinorm.settings import Settings, with_settings
 from schemas.rejected import REJECT_REASONS
@@ -52,11 +53,13 @@ def send(
     text_column: TextColumn = None,
     id_column: IdColumn = None,
 ) -> None:
-    """Publish a file of entries, keyed by id."""
+    """Publish a file of entries, keyed by id. Without ids, they get the file's checksum and their number."""
     from worker.send import send_entries
 
     options = ReadOptions(encoding=encoding, sheet=sheet, text_column=text_column, id_column=id_column)
-    count = send_entries(settings, read_entries(file, options))
+    # Bare numbers would make one file's entries revisions of another's.
+    prefix = checksum(file)[:8] if file.is_file() else secrets.token_hex(4)
+    count = send_entries(settings, read_entries(file, options, f"{prefix}-"))
     typer.echo(f"Sent {count:,} entries to {settings.entries_topic}.")
 
 

@@ -1,0 +1,96 @@
+"""Input whose offsets have gaps, and input that is mostly rubbish."""
+
+import time
+from collections import Counter
+from itertools import cycle, islice
+
+import orjson
+
+from benchmarks.cluster import wait_for
+from benchmarks.faults.run import SABOTAGED, Run
+from benchmarks.faults.sabotage import POISON
+from clinorm import kafka
+from worker.send import send_entries, send_records
+
+BAD_MESSAGES = [
+    (b'{"id": "cut", "text": "as', "invalid_json"),
+    (b'{"id": "latin", "text": "neumon\xeda"}', "invalid_encoding"),
+    (b"", "invalid_json"),
+    (b"[" * 2000, "invalid_json"),
+    (b'["asma"]', "not_an_entry"),
+    (b'{"text": "asma"}', "missing_id"),
+    (b'{"id": "blank", "text": " "}', "empty_text"),
+    (orjson.dumps({"id": "long", "text": "a" * 1001}), "text_too_long"),
+]
+
+
+def _wait_until_committed(run: Run) -> None:
+    def lag() -> int:
+        return sum(orjson.loads(run.cluster.command("status", "--json"))["lag"].values())
+
+    wait_for(lambda: lag() == 0)
+
+
+def transactional_input(run: Run) -> None:
+    """Every other transaction is aborted, and the partitions end in markers."""
+    settings, feed = run.cluster.settings, run.feed
+    worker = run.cluster.start_worker()
+    producer = kafka.producer(settings, {"transactional.id": settings.group})
+    producer.init_transactions(60)
+    while feed.sent < run.plan.entries:
+        count = run.plan.entries // 20
+        producer.begin_transaction()
+        for topic, key, value, _ in feed.records(count):
+            producer.produce(topic, value, key)
+        producer.commit_transaction(60)
+        feed.sent += count
+        producer.begin_transaction()
+        for number in range(100):
+            producer.produce(settings.entries_topic, b'{"id": "aborted", "text": "asma"}', str(number))
+        producer.flush()
+        producer.abort_transaction(60)
+    run.catch_up()
+    _wait_until_committed(run)
+    assert "aborted" not in run.ledger.copies
+    assert worker.is_ready()
+    run.ledger.delays.clear()
+
+
+def compacted_input(run: Run) -> None:
+    """The worker starts on a topic from which compaction has removed older revisions."""
+    settings, feed = run.cluster.settings, run.feed
+    compaction = {"cleanup.policy": "compact", "segment.ms": 200, "min.cleanable.dirty.ratio": 0.001}
+    run.cluster.configure_topic(settings.entries_topic, compaction)
+    for _ in range(5):
+        send_entries(settings, [{"id": f"revised-{n}", "text": feed.texts[0]} for n in range(200)])
+        feed.send(run.plan.entries // 5)
+
+    def has_gaps() -> bool:
+        time.sleep(0.5)
+        feed.send(60)  # a segment is closed, and can be compacted, only when a later record comes
+        messages = kafka.read_topics(settings, [settings.entries_topic])
+        return sum(message is not None for message in messages) <= feed.sent + 200
+
+    wait_for(has_gaps)
+    run.cluster.start_worker()
+    run.catch_up()
+    _wait_until_committed(run)
+    assert all(f"revised-{n}" in run.ledger.copies for n in range(200))
+    run.ledger.delays.clear()
+
+
+def bad_message_flood(run: Run) -> None:
+    """Half as many bad messages as entries, at once, with entries among them that make scoring raise."""
+    settings = run.cluster.settings
+    [worker] = run.begin(module=SABOTAGED)
+    bad = list(islice(cycle(BAD_MESSAGES), run.plan.entries // 2))
+    for place in range(0, len(bad), len(bad) // 10):
+        bad[place] = orjson.dumps({"id": "poison", "text": POISON}), "scoring_failed"
+    send_records(settings, [(settings.entries_topic, None, value, None) for value, _ in bad])
+    run.recover()
+    wait_for(lambda: len(run.ledger.rejections) == len(bad))
+    assert Counter(reason for reason, _ in run.ledger.rejections.values()) == Counter(r for _, r in bad)
+    assert POISON not in worker.log
+
+
+FAULTS = [transactional_input, compacted_input, bad_message_flood]

@@ -1,0 +1,8 @@
+import typer
+
+from benchmarks.stream import latency, memory, throughput
+
+app = typer.Typer(no_args_is_help=True, add_completion=False)
+for command in (throughput.throughput, latency.latency, memory.backlog, memory.swaps):
+    app.command()(command)
+app()
