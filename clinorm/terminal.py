@@ -11,15 +11,14 @@ def printable(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, lines: bool = False) -> None:
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A cell that is a list is shown one item a line. Nothing is cut off: long cells wrap."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=box.HORIZONTALS if lines else box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    table.show_lines = lines
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in columns:
         table.add_column(column, overflow="fold")
     for row in rows:

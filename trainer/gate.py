@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from clinorm.comparison import Change, answers, changes, history_wordings, thesaurus_terms
+from clinorm.comparison import answers, changes, history_wordings, thesaurus_terms
 from clinorm.fold import fold
 from clinorm.normalizer import Normalizer
 from clinorm.readers.history import LabelledRow
@@ -27,7 +27,7 @@ class Check(NamedTuple):
 
 @dataclass(frozen=True)
 class Split:
-    unseen: list[HistoryRow]  # rows that the active model was not trained on
+    unseen: int  # rows that the active model was not trained on
     held_out: list[HistoryRow]  # empty if there are too few unseen rows to judge by
     training: list[HistoryRow]  # all but those held out
 
@@ -48,7 +48,7 @@ def split(history: Sequence[HistoryRow], active: Normalizer, margins: Margins, s
     size = min(len(unseen) // 2, MOST_HELD_OUT) if len(unseen) >= margins.min_new_rows else 0
     held_out = set(random.Random(seed).sample(unseen, size))
     return Split(
-        unseen=[history[position] for position in unseen],
+        unseen=len(unseen),
         held_out=[history[position] for position in sorted(held_out)],
         training=[row for position, row in enumerate(history) if position not in held_out],
     )
@@ -84,32 +84,50 @@ def _outcome(model: Normalizer, rows: Sequence[HistoryRow]) -> tuple[int, int]:
 
 
 def on_known_wordings(
-    active: Normalizer, candidate: Normalizer, parts: Split, decided: Iterable[HistoryRow], margins: Margins
+    active: Normalizer, candidate: Normalizer, decided: Iterable[HistoryRow], margins: Margins
 ) -> list[Check]:
     """Few answers may change. This catches a truncated export, and new rows that are all miscoded alike.
 
-    Coding what went to review is the purpose of retraining. It counts as a change only when nothing
-    vouches for it: neither held-out rows, nor a new row with that wording and code. A wording that a
-    coder has decided is left out, since the decision answers it under either model.
+    Any retraining moves some wordings across the threshold, in both directions. So a wording that is newly
+    coded as its history or the thesaurus has it is no change, and makes up for one that is now in review.
+    A wording that a coder has decided is left out: the decision answers it under either model.
     """
-    taught = {(fold(row.text), row.code) for row in parts.unseen}
     settled = {fold(row.text) for row in decided}
 
-    def counts(change: Change) -> bool:
-        wording = fold(change.text)
-        gained = change.after.concepts - change.before.concepts
-        vouched_for = bool(parts.held_out) or all((wording, code) in taught for code in gained)
-        return wording not in settled and not (change.kind == "now_coded" and vouched_for)
+    def is_vouched_for(text: str, code: str) -> bool:
+        seen = candidate.matcher.times_seen(text, code)
+        return bool(seen) or fold(text) in map(fold, candidate.concepts.terms(code))
 
     checks = []
     # Apart, or a large thesaurus would hide the loss of a whole history.
-    for name, texts in (("history", history_wordings(active)), ("thesaurus", thesaurus_terms(active))):
-        if texts:
-            changed = sum(map(counts, changes(active, candidate, texts)))
-            allowed = max(int(margins.max_changed * len(texts)), ALWAYS_FEW if margins.max_changed else 0)
-            finding = f"{changed:,} of {len(texts):,} answers change; {allowed:,} may"
-            checks.append(Check(f"{name} wordings", changed <= allowed, finding))
+    for name, texts in (("earlier history", history_wordings(active)), ("terms", thesaurus_terms(active))):
+        otherwise = lost = 0
+        for change in changes(active, candidate, texts):
+            gained = change.after.concepts - change.before.concepts
+            if fold(change.text) in settled:
+                continue
+            if change.kind == "now_review":
+                lost += change.times
+            elif change.kind == "now_coded" and all(is_vouched_for(change.text, code) for code in gained):
+                lost -= change.times
+            else:
+                otherwise += change.times
+        if total := sum(texts.values()):
+            allowed = max(int(margins.max_changed * total), ALWAYS_FEW if margins.max_changed else 0)
+            lost = max(lost, 0)
+            finding = (
+                f"of {total:,} answers, {otherwise:,} have another code and {lost:,} more are in review; "
+                f"{allowed:,} may change"
+            )
+            checks.append(Check(name, otherwise + lost <= allowed, finding))
     return checks
+
+
+def on_threshold(active: Normalizer, candidate: Normalizer) -> list[Check]:
+    """For when no rows are held out: a lower threshold codes more new wordings, which known ones cannot show."""
+    old, new = active.manifest["threshold"], candidate.manifest["threshold"]
+    finding = f"it falls from {old:g} to {new:g}, with too few new rows to measure the wrong codes"
+    return [Check("threshold", False, finding)] if new < old else []
 
 
 def must_pass(candidate: Normalizer, rows: Sequence[LabelledRow]) -> Check:

@@ -1,5 +1,6 @@
 """`clinorm retrain`: the trainer as a job, which deploys only through the gate."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +12,7 @@ from clinorm.flags import with_flags
 from clinorm.readers import ReadOptions, read_labelled
 from clinorm.registry import Registry, RegistryError
 from clinorm.registry.commands import DEFAULT_WAIT, Wait, open_registry
+from clinorm.registry.follower import warmed
 from clinorm.registry.rollout import active_model, await_workers, mismatch
 from clinorm.settings import Settings, with_settings
 from clinorm.thesaurus import HistoryRow, Thesaurus
@@ -20,6 +22,8 @@ from trainer.margins import Margins
 
 if TYPE_CHECKING:
     from clinorm.modelfile import ModelFile
+    from clinorm.normalizer import Normalizer
+    from trainer.gate import Check
     from trainer.options import TrainingOptions
 
 REFUSED_STATUS = 3
@@ -51,7 +55,6 @@ def retrain(job: Job, settings: Settings) -> None:
 
     Exits with 0 if it deployed or had nothing to do, 3 if the gate refused, and 1 if it failed.
     """
-    from clinorm.normalizer import Normalizer
     from trainer import gate
 
     registry = open_registry(settings)
@@ -75,22 +78,11 @@ def retrain(job: Job, settings: Settings) -> None:
     lessons = _lessons(job, settings, thesaurus)
     history += lessons.values()
     model = _train(thesaurus, history, replace(options, decisions=list(lessons)), "the new model")
-    candidate = Normalizer.load(model.to_bytes())
-    candidate.warm()
+    candidate = warmed(model.to_bytes())
 
     checks = [gate.must_pass(candidate, required)] if required else []
     if active and active.id != candidate.id:
-        if reason := mismatch(active, candidate):
-            checks.append(gate.Check("same job", False, reason))
-        else:
-            parts = gate.split(history, active, job.margins, options.seed)
-            print(f"{len(parts.unseen):,} history rows are new to model {active.id}.")
-            if parts.held_out:
-                trial = _train(thesaurus, parts.training, options, "a trial model without the held-out rows")
-                checks += gate.on_held_out(
-                    active, Normalizer.load(trial.to_bytes()), parts.held_out, job.margins
-                )
-            checks += gate.on_known_wordings(active, candidate, parts, lessons.values(), job.margins)
+        checks += _compare(active, candidate, thesaurus, history, options, lessons.values(), job.margins)
     for check in checks:
         print(f"  {'pass' if check.passed else 'FAIL'}  {check.name}: {check.finding}")
 
@@ -107,6 +99,31 @@ def retrain(job: Job, settings: Settings) -> None:
         await_workers(registry, pointer, job.wait)
         if job.keep is not None and (old := registry.prune(job.keep)):
             print(f"Deleted {', '.join(old)}.")
+
+
+def _compare(
+    active: "Normalizer",
+    candidate: "Normalizer",
+    thesaurus: Thesaurus,
+    history: list[HistoryRow],
+    options: "TrainingOptions",
+    decided: Iterable[HistoryRow],
+    margins: Margins,
+) -> list["Check"]:
+    from trainer import gate
+
+    if reason := mismatch(active, candidate):
+        return [gate.Check("same job", False, reason)]
+    parts = gate.split(history, active, margins, options.seed)
+    print(
+        f"{parts.unseen:,} history rows are new to model {active.id}; {len(parts.held_out):,} are held out."
+    )
+    if parts.held_out:
+        trial = warmed(_train(thesaurus, parts.training, options, "a trial model").to_bytes())
+        checks = gate.on_held_out(active, trial, parts.held_out, margins)
+    else:
+        checks = gate.on_threshold(active, candidate)
+    return checks + gate.on_known_wordings(active, candidate, decided, margins)
 
 
 def _lessons(job: Job, settings: Settings, thesaurus: Thesaurus) -> dict[str, HistoryRow]:

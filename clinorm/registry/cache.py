@@ -14,11 +14,14 @@ from clinorm.registry.records import HEARTBEAT_LIFETIME, CacheUnavailable, Heart
 
 POINTER = "clinorm:active"
 MODEL = "clinorm:model"  # only ever the active one, so that old patient text does not linger
+STAGED = "clinorm:staged:"
 WORKER = "clinorm:worker:"
 CHANGES = "clinorm:changes"
 
 QUESTION_TIMEOUT = 2.0  # seconds
-TRANSFER_TIMEOUT = 60.0  # for a whole model
+TRANSFER_TIMEOUT = 30.0  # for one chunk
+STAGED_LIFETIME = 600  # for the chunks of a process that dies half-way
+CHUNK = 32 * 2**20  # bytes; Redis takes no value over 512 MB, and serves nobody else while it copies one
 
 
 class ModelCache:
@@ -33,33 +36,48 @@ class ModelCache:
         with _reaching():
             return _parse(self._quick.get(POINTER))
 
-    def model_size(self) -> int:
+    def has_model(self, pointer: Pointer) -> bool:
+        """Whether the cached model has the pointer's size. Only a fetch checks its content."""
         with _reaching():
-            return int(self._quick.strlen(MODEL))
+            return bool(sum(map(self._quick.strlen, _keys(MODEL, pointer))) == pointer.size)
 
     def model(self, pointer: Pointer) -> bytes | None:
-        """The cached bytes, unchecked; None if there are none, or if they are meant as another model."""
+        """The cached bytes, unchecked; None if some are missing, or if they are meant as another model."""
+        if self.pointer() != pointer:
+            return None
         with _reaching():
-            raw, data = self._bulk.mget(POINTER, MODEL)
-        cached = _parse(raw)
-        return data if cached and cached.model == pointer.model else None
+            chunks = [self._bulk.get(key) for key in _keys(MODEL, pointer)]
+        return b"".join(chunks) if all(chunks) and self.pointer() == pointer else None
 
     def drop_model(self) -> None:
         with _reaching():
             self._quick.delete(MODEL)
 
     def publish(self, pointer: Pointer, data: bytes) -> None:
-        """Stores pointer and model in one step and announces them, unless Redis has a later pointer."""
+        """Makes pointer and model appear in one step and announces them, unless Redis has a later pointer."""
+        # Processes that refill Redis at once write the same keys, so that it holds one copy.
+        staged, final = _keys(f"{STAGED}{pointer.generation}", pointer), _keys(MODEL, pointer)
 
-        def store(transaction: Any) -> None:
+        def put_in_place(transaction: Any) -> None:
             cached = _parse(transaction.get(POINTER))
-            if cached is None or cached.generation <= pointer.generation:
+            done = cached == pointer and self.has_model(pointer)
+            if not done and (cached is None or cached.generation <= pointer.generation):
+                old = list(self._quick.scan_iter(match=f"{MODEL}*", count=1000))
                 transaction.multi()
-                transaction.mset({POINTER: pointer.model_dump_json(), MODEL: data})
+                transaction.delete(POINTER, *old)
+                for source, target in zip(staged, final, strict=True):
+                    transaction.rename(source, target).persist(target)
+                transaction.set(POINTER, pointer.model_dump_json())
 
         with _reaching():
             self._quick.ping()  # a Redis that hangs must not cost a whole transfer's timeout
-            self._bulk.transaction(store, POINTER)
+            try:
+                for number, key in enumerate(staged):
+                    chunk = memoryview(data)[number * CHUNK : (number + 1) * CHUNK]
+                    self._bulk.set(key, chunk, ex=STAGED_LIFETIME)
+                self._quick.transaction(put_in_place, POINTER)
+            finally:
+                self._quick.delete(*staged)
             self._quick.publish(CHANGES, pointer.generation)
 
     def wait_for_change(self, timeout: float) -> None:
@@ -100,6 +118,10 @@ class ModelCache:
         if self._news is not None:
             self._news.close()
             self._news = None
+
+
+def _keys(first: str, pointer: Pointer) -> list[str]:
+    return [first, *(f"{first}:{number}" for number in range(1, -(-pointer.size // CHUNK)))]
 
 
 def _client(url: str, timeout: float) -> Any:

@@ -12,6 +12,7 @@ import typer
 
 from clinorm.errors import DamagedModel
 from clinorm.modelfile import read_manifest
+from clinorm.registry.follower import warmed
 from clinorm.registry.records import RegistryError
 from clinorm.registry.registry import Registry
 from clinorm.registry.rollout import active_model, await_workers, mismatch
@@ -43,17 +44,11 @@ def deploy(
     wait: Wait = DEFAULT_WAIT,
 ) -> None:
     """Check a model, make it the active one, and report which workers have switched."""
-    from clinorm.normalizer import Normalizer
-
     registry = open_registry(settings)
     data = _read(registry, model)
-    candidate = Normalizer.load(data)
+    candidate = warmed(data)
     if not force and (active := active_model(registry)) and (reason := mismatch(active, candidate)):
         raise RegistryError(f"Model {candidate.id} was not deployed: {reason}. --force deploys it anyway.")
-    try:
-        candidate.warm()
-    except Exception as error:
-        raise DamagedModel(f"Model {candidate.id} loads but cannot score: {type(error).__name__}.") from None
     pointer = registry.deploy(data, pin=pin)
     typer.echo(f"Deployed {pointer.model}{', pinned' if pin else ''}.")
     await_workers(registry, pointer, wait)
@@ -188,11 +183,10 @@ def diff(
     as_json: Annotated[bool, typer.Option("--json", help="Print every difference as JSON Lines.")] = False,
 ) -> None:
     """Show which answers change from one model to another, and which codes are retired."""
-    from clinorm.normalizer import Normalizer
     from clinorm.registry.diff import Difference
 
     registry = open_registry(settings)
-    difference = Difference(*(Normalizer.load(_read(registry, model)) for model in (old, new)), entries)
+    difference = Difference(*(warmed(_read(registry, model)) for model in (old, new)), entries)
     if as_json:
         for record in difference.records():
             typer.echo(orjson.dumps(record))

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from clinorm.errors import ClinormError
+from clinorm.errors import ClinormError, DamagedModel
 from clinorm.registry.records import Heartbeat, Pointer
 from clinorm.registry.registry import Registry
 
@@ -116,7 +116,7 @@ class Follower:
             try:
                 data = self.registry.fetch(pointer)
                 self._retry_delay = REFUSAL
-                self._swap(_warmed(data), pointer)
+                self._swap(warmed(data), pointer)
                 return
             except Exception as error:
                 self._generation = pointer.generation
@@ -128,7 +128,7 @@ class Follower:
     def _fall_back(self, pointer: Pointer, previous: str) -> None:
         """A worker that starts while the active model is unusable runs what its running peers kept."""
         try:
-            self._swap(_warmed(self.registry.stored(previous)), pointer)
+            self._swap(warmed(self.registry.stored(previous)), pointer)
         except Exception as error:
             log.error("Cannot fall back on model %s: %s", previous, _describe(error))
 
@@ -182,11 +182,17 @@ class Follower:
             )
 
 
-def _warmed(data: bytes) -> "Normalizer":
+def warmed(data: bytes) -> "Normalizer":
+    """A model that has been seen to score. Raises DamagedModel."""
     from clinorm.normalizer import Normalizer
 
-    normalizer = Normalizer.load(data)
-    normalizer.warm()
+    try:
+        normalizer = Normalizer.load(data)
+        normalizer.warm()
+    except (ClinormError, MemoryError):
+        raise
+    except Exception as error:
+        raise DamagedModel(f"the model cannot be loaded, or cannot score: {_describe(error)}") from None
     return normalizer
 
 

@@ -189,7 +189,7 @@ class Registry:
         return record.active
 
     def _refill(self, cache: ModelCache, recorded: Pointer, cached: Pointer | None) -> None:
-        if cached == recorded and cache.model_size() == recorded.size:
+        if cached == recorded and cache.has_model(recorded):
             return
         if time.monotonic() < self._refill_at:
             raise CacheUnavailable(self._refill_error)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from clinorm.errors import DamagedModel
+from clinorm.registry.follower import warmed
 from clinorm.registry.records import Heartbeat, Pointer, RegistryError, Superseded
 from clinorm.registry.registry import Registry
 
@@ -17,12 +18,10 @@ LEAST_SHARED_CODES = 0.05
 
 
 def active_model(registry: Registry) -> "Normalizer | None":
-    """None if no model is active, or if no sound copy of it is left."""
-    from clinorm.normalizer import Normalizer
-
+    """None if no model is active, or if no usable copy of it is left."""
     pointer = registry.active()
     try:
-        return Normalizer.load(registry.fetch(pointer)) if pointer else None
+        return warmed(registry.fetch(pointer)) if pointer else None
     except (RegistryError, DamagedModel):
         return None
 

@@ -30,6 +30,11 @@ def folder(tmp_path):
     return tmp_path / "models"
 
 
+@pytest.fixture(autouse=True)
+def several_chunks(monkeypatch):
+    monkeypatch.setattr("clinorm.registry.cache.CHUNK", 30_000)
+
+
 def deployed(registry, *numbers):
     for number in numbers:
         registry.deploy(DATA[number])
@@ -136,7 +141,7 @@ def test_a_record_that_cannot_be_read_is_named_and_not_overwritten(folder):
     "harm",
     [
         lambda client: client.flushall(),
-        lambda client: client.delete(MODEL),
+        lambda client: client.delete(f"{MODEL}:2"),
         lambda client: client.set(MODEL, DATA[0][:500]),
         lambda client: client.set(POINTER, "{"),
     ],
@@ -148,6 +153,20 @@ def test_any_process_with_the_folder_refills_redis(folder, redis_server, harm):
     Registry(folder, redis_server.url).active()
     remote = Registry(None, redis_server.url)
     assert (remote.active(), remote.fetch(pointer)) == (pointer, DATA[0])
+
+
+def test_redis_keeps_the_active_model_for_good_and_nothing_of_earlier_ones(folder, redis_server):
+    registry = deployed(Registry(folder, redis_server.url), 0)
+    registry.deploy(ModelFile.pack({}, {}).to_bytes())
+    client = redis.Redis.from_url(redis_server.url)
+    assert {key.decode(): client.ttl(key) for key in client.scan_iter()} == {POINTER: -1, MODEL: -1}
+
+
+def test_many_processes_can_refill_redis_at_once(folder, redis_server):
+    pointer = Registry(folder).deploy(DATA[0])
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda _: Registry(folder, redis_server.url).active(), range(6)))
+    assert Registry(None, redis_server.url).fetch(pointer) == DATA[0]
 
 
 def test_a_model_altered_in_redis_is_refused_and_then_replaced(folder, redis_server):
@@ -190,8 +209,8 @@ def test_redis_over_tls_needs_the_password_and_a_certificate_that_fits(folder, t
     request = "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
     options = ["--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key]
-    # The least that docs/models.md tells a site to allow.
-    rights = "~clinorm:* &clinorm:changes +get +mget +set +mset +del +strlen +scan +ping +select"
+    # The least that docs/security.md tells a site to allow.
+    rights = "~clinorm:* &clinorm:changes +get +mget +set +rename +persist +del +strlen +scan +ping +select"
     rights += " +watch +unwatch +multi +exec +publish +subscribe"
     options += ["--tls-auth-clients", "no", "--user", "clinorm", "on", ">s3cret/", *rights.split()]
     server = stack.Redis(tmp_path / "redis", arguments=list(map(str, options)))
