@@ -124,7 +124,7 @@ def on_known_wordings(
 
 
 def on_threshold(active: Normalizer, candidate: Normalizer) -> list[Check]:
-    """For when no rows are held out: a lower threshold codes more new wordings, which known ones cannot show."""
+    """Without held-out rows: a lower threshold codes more new wordings, which known ones cannot show."""
     old, new = active.manifest["threshold"], candidate.manifest["threshold"]
     finding = f"it falls from {old:g} to {new:g}, with too few new rows to measure the wrong codes"
     return [Check("threshold", False, finding)] if new < old else []

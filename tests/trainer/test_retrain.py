@@ -1,11 +1,11 @@
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
 from clinorm import Normalizer, kafka, sample
-from clinorm.errors import ClinormError
 from clinorm.modelfile import read_manifest
 from clinorm.readers import read_history
 from clinorm.registry import Registry, RegistryError, Superseded
@@ -66,7 +66,7 @@ def test_more_history_is_measured_on_held_out_rows_then_all_is_learned(run, regi
 
 def test_miscoded_history_is_refused_without_a_word_of_it_in_the_log(run, registry, model_path, tmp_path):
     active = registry.deploy(model_path.read_bytes())
-    shifted = [(row.text, other.code) for row, other in zip(HISTORY[:300], HISTORY[1:], strict=False)]
+    shifted = [(row.text, other.code) for row, other in pairwise(HISTORY[:301])]
     result = run(history=table(tmp_path / "history.tsv", HISTORY + shifted))
     assert (result.exit_code, registry.active()) == (3, active)
     assert "FAIL  earlier history" in result.stdout
