@@ -1,7 +1,10 @@
 """`clinorm normalize`."""
 
 import gc
+import sys
 from collections import Counter
+from contextlib import suppress
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -59,6 +62,7 @@ def load_quickly(model: Path) -> "Normalizer":
     # Collecting garbage among numba's modules and the model's tables frees nothing, and takes long.
     gc.disable()
     try:
+        _skip_blas_probe()
         from clinorm.normalizer import Normalizer
 
         normalizer = Normalizer.load(model)
@@ -68,6 +72,17 @@ def load_quickly(model: Path) -> "Normalizer":
         gc.enable()
     gc.set_threshold(50 * BATCH)
     return normalizer
+
+
+def _skip_blas_probe() -> None:
+    """Saves 0.2 s: numba imports scipy.linalg only to choose a np.convolve, which no kernel calls."""
+    if "scipy.linalg" not in sys.modules:
+        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+        try:
+            with suppress(ImportError):
+                import_module("numba.np.arraymath")
+        finally:
+            del sys.modules["scipy.linalg"]
 
 
 def _apply_fields(entry: Any, result: Any, normalizer: "Normalizer") -> None:

@@ -59,11 +59,14 @@ def add_plain_wordings(concepts: list[Concept]) -> None:
 def _default_child(title: str, children: list[Concept]) -> Concept | None:
     """Where a category divides into "with" and "without", a condition named alone has the second code."""
     titles = [(next(_plain(child.terms[0][:MAX_TITLE])).lower(), child) for child in children]
-    same = [(rest, child) for own, child in titles if (rest := own.removeprefix(title.lower())) != own]
-    without = [child for rest, child in same if _WITHOUT.match(rest)]
-    return (
-        without[0] if len(without) == 1 < len(same) and all(_WITH.match(rest) for rest, _ in same) else None
-    )
+    divisions = {rest: child for own, child in titles if (rest := own.removeprefix(title.lower())) != own}
+    without = sorted(filter(_WITHOUT.match, divisions))
+    # An "unspecified" code comes first. "Without complications in remission" only narrows the default.
+    if not without or "" in divisions or not all(rest.startswith(without[0]) for rest in without):
+        return None
+    default = divisions[without[0]]
+    is_whole = len(divisions) > 1 and all(map(_WITH.match, divisions))
+    return default if is_whole or default.code.endswith("9") else None
 
 
 def _plain(title: str) -> Iterator[str]:

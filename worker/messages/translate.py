@@ -29,7 +29,7 @@ def translate_routes(normalize: Callable[[list[Any]], Awaitable[list[Result]]]) 
         if request.method not in ("GET", "POST"):
             return fhir_error(405, "Use GET or POST.")
         try:
-            given = dict(request.query)
+            given: dict[str, str] = dict(request.query)
             if request.method == "POST":
                 given |= _parameters(await request.read())
             # A client that has only `code` to put text in sends it without a system.

@@ -224,11 +224,16 @@ def test_a_category_hands_its_terms_to_its_without_code_unless_it_has_an_unspeci
         I25.1|Coronary (artery) disease
         I25.10|Heart disease without angina
         I25.11|Heart disease with angina
+        I25.1A|Heart disease without angina in remission
+        E10|Diabetes
+        E10.9|Diabetes without complications
+        E10.A|Diabetes, presymptomatic
         G43|Migraine
         G43.0|Migraine without aura
         G43.1|Migraine with aura
         G43.9|Migraine, unspecified"""
     thesaurus = read(write(tmp_path / "a.csv", text), system="icd10cm")
+    assert thesaurus["E10.9"].terms[1:] == ["Diabetes"]
     assert thesaurus["I25.10"].terms[1:] == ["Heart disease", "Coronary disease", "Coronary (artery) disease"]
     assert [thesaurus[code].terms[1:] for code in ("I25.11", "G43.0", "G43.9")] == [[], [], ["Migraine"]]
 
