@@ -135,17 +135,10 @@ def _states_context(choice: Choice, finding: Finding, normalizer: "Normalizer") 
 
     "Family history of diabetes" fits "madre con dbt", and must not become the code of "dbt".
     """
-    if finding["assertion"] == "present":
+    if finding["assertion"] == "present" or not any(map(normalizer.carries, choice.codes)):
         return False
     [by_itself] = normalizer.normalize([fold(choice.text)])
-    if [f["assertion"] for f in by_itself["findings"]] == [finding["assertion"]]:
-        return False
-    trial = finding.copy()
-    for code in choice.codes:
-        normalizer.assign(trial, code)
-        if trial["code"]:
-            return True
-    return False
+    return [f["assertion"] for f in by_itself["findings"]] != [finding["assertion"]]
 
 
 def _check_codes(choice: Choice, codes: Sequence[str], normalizer: "Normalizer") -> None:

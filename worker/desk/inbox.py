@@ -39,12 +39,16 @@ class Inbox:
         await in_thread(decisions_topic.prepare_topic, settings)
         await in_thread(kafka.ensure_topics, settings, self._topics)
         client = kafka.consumer(settings, {"enable.partition.eof": True, "auto.offset.reset": "error"})
-        with kafka.explained(settings):
-            # Decisions first: a result can only be judged against all of them.
-            await self._read(client, [settings.decisions_topic], follow=False)
-            desk.has_decisions = True
-            await desk.warm_model()
-            await self._read(client, self._topics, follow=True)
+        try:
+            with kafka.explained(settings):
+                # Decisions first: a result can only be judged against all of them.
+                await self._read(client, [settings.decisions_topic], follow=False)
+                desk.has_decisions = True
+                await desk.warm_model()
+                await self._read(client, self._topics, follow=True)
+        except kafka.KafkaUnavailable:
+            await in_thread(client.close)  # not when cancelled, as a thread may still be inside it
+            raise
 
     async def _read(self, client: Consumer, topics: Sequence[str], follow: bool) -> None:
         desk = self._desk
@@ -77,6 +81,10 @@ class Inbox:
                 missed = f"{low - start} records of {p.topic}, partition {p.partition}, expired unread"
                 log.error("%s", missed)
                 self._desk.troubles[missed] = f"{missed}. Tell an operator: entries may be missing here."
+            if start is not None and start > high and p.topic == self._settings.decisions_topic:
+                log.error("%s has lost decisions; sending them all again", p.topic)
+                self._desk.journal.resend()
+                self._desk.to_send.set()
             starts.append(
                 TopicPartition(p.topic, p.partition, start if start and low <= start <= high else low)
             )

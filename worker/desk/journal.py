@@ -113,6 +113,10 @@ class Journal:
         query = "SELECT id, record FROM decisions WHERE unsent > 0 ORDER BY unsent, n LIMIT ?"
         return self._db.execute(query, (limit,)).fetchall()
 
+    def resend(self) -> None:
+        with self._db:
+            self._db.execute("UPDATE decisions SET unsent = 1")
+
     def mark_sent(self, ids: Sequence[str]) -> None:
         with self._db:
             self._db.executemany("UPDATE decisions SET unsent = 0 WHERE id = ?", zip(ids))

@@ -1,6 +1,7 @@
 """Runs the desk's parts together. If one fails unexpectedly the process ends, and a restart carries on."""
 
 import asyncio
+import gc
 import logging
 import signal
 import time
@@ -85,6 +86,10 @@ async def _settle(desk: Desk) -> None:
         if normalizer.id != model:
             model = normalizer.id
             desk.entries.reconsider_waiting()
+            # A full collection over the libraries and the model would hold up the page for 100 ms.
+            gc.unfreeze()
+            gc.collect()
+            gc.freeze()
         if desk.entries.catch_up(normalizer, STEP):
             desk.to_send.set()
             await asyncio.sleep(GIVE_WAY)

@@ -14,7 +14,7 @@ from worker.desk.journal import Journal
 if TYPE_CHECKING:
     from clinorm.normalizer import Normalizer
 
-# Background work gives way to the page after this many entries, which take about 10 ms.
+# Background work gives way to the page after this many entries, which take about 5 ms.
 STEP = 64
 
 T = TypeVar("T")

@@ -99,7 +99,7 @@ def _mentioned(desk: Desk, wording: str, kind: str, variant: str, count: int) ->
 def _queue(desk: Desk, text: str, offset: int) -> list[Row]:
     holds, words = _holding(text, "wording")
     retired = [d for d in _retired(desk) if all(word in fold(d.text) for word in words)]
-    first = [_without_entry(desk, d.text) for d in retired[offset : offset + PAGE + 1]]
+    first = [_retired_row(desk, d) for d in retired[offset : offset + PAGE + 1]]
     return first + _counted(desk, f"{_QUEUE} AND {holds}", words, max(0, offset - len(retired)))
 
 
@@ -111,6 +111,17 @@ def _retired(desk: Desk) -> list[Decision]:
     )
     retired = desk.journal.retired(desk.normalizer)
     return [decision for wording, decision in retired.items() if not scalar(desk.db, has_row, wording)]
+
+
+def _retired_row(desk: Desk, decision: Decision) -> Row:
+    """It is for the decision's own wording, even if the present model would read that as several."""
+    return _without_entry(desk, decision.text) | {
+        "text": decision.text,
+        "seen": desk.journal.version(fold(decision.text)),
+        "reason": "retired_code",
+        "why": REASONS["retired_code"],
+        "decision": summary(desk, decision),
+    }
 
 
 def _flagged(desk: Desk, text: str, offset: int) -> list[Row]:

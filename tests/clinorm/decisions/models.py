@@ -3,17 +3,19 @@
 from clinorm import sample
 from clinorm.readers import read_history, read_thesaurus
 from clinorm.readers.options import DEFAULTS
-from clinorm.thesaurus import HistoryRow
+from clinorm.thesaurus import Concept, HistoryRow
 from trainer.options import TrainingOptions
 from trainer.train import train
 
-RETIRED, ALWAYS_CHECKED = "R42", "B20"
+RETIRED, ALWAYS_CHECKED, CATEGORY = "R42", "B20", "R5"
 
 
 def retrained(lessons, without=(), **options):
     thesaurus = read_thesaurus([sample.THESAURUS], "es")
     history = [row for row in read_history([sample.HISTORY], DEFAULTS, thesaurus) if row.code not in without]
     thesaurus = {code: concept for code, concept in thesaurus.items() if code not in without}
+    thesaurus[CATEGORY] = Concept(CATEGORY, ["síntomas generales"], selectable=False)
+    thesaurus["R55"].parents = [CATEGORY]
     options = TrainingOptions("es", decisions=tuple(lessons), **options)
     return train(thesaurus, [*history, *lessons.values()], options)
 

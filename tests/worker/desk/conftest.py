@@ -1,5 +1,7 @@
 import pytest
 
+from clinorm import Normalizer
+from tests.clinorm.decisions.models import later_model
 from tests.worker.desk.bench import Bench
 from worker.desk import database
 
@@ -13,3 +15,8 @@ def db(tmp_path):
 @pytest.fixture
 def bench(db, normalizer):
     return Bench(db, normalizer)
+
+
+@pytest.fixture(scope="session")
+def later(cached_model):
+    return Normalizer.load(later_model(cached_model))

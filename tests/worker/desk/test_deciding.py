@@ -5,6 +5,7 @@ import io
 
 import pytest
 
+from tests.clinorm.decisions.models import CATEGORY
 from tests.worker.desk.bench import Bench
 from worker.desk import audit, deciding, export, options, views
 from worker.desk.deciding import Choice, Conflict, Refused
@@ -47,6 +48,15 @@ def test_a_candidate_shows_the_words_that_differ_and_a_retired_one_is_left_out(n
 @pytest.mark.parametrize(("text", "code"), [("sincope", "R55"), ("j45909", "J45.909"), ("e10", "E10.9")])
 def test_search_finds_concepts_by_term_and_by_code(normalizer, text, code):
     assert options.search(text, normalizer)[0]["code"] == code
+
+
+def test_a_category_is_shown_as_a_parent_and_leads_to_its_codes_but_cannot_be_given(db, later):
+    found = {option["code"]: option for option in options.search(CATEGORY, later)}
+    assert found["R55"]["parents"] == [{"code": CATEGORY, "display": "síntomas generales"}]
+    assert not found[CATEGORY]["selectable"]
+    bench = Bench(db, later)
+    with pytest.raises(Refused, match="is a category"):
+        bench.decide(fill(bench, "turno para el martes")[0], CATEGORY)
 
 
 def test_a_short_form_is_decided_for_one_entry_unless_the_coder_says_otherwise(bench):

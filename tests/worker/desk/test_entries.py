@@ -6,18 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clinorm import Normalizer
 from clinorm.decisions.overlay import Overlay
 from schemas.standing import standing
 from tests.clinorm.decisions.given import decision
-from tests.clinorm.decisions.models import ALWAYS_CHECKED, RETIRED, later_model
+from tests.clinorm.decisions.models import ALWAYS_CHECKED, RETIRED
 from tests.worker.desk.bench import Bench
 from worker.desk import database, views
-
-
-@pytest.fixture(scope="module")
-def later(cached_model):
-    return Normalizer.load(later_model(cached_model))
 
 
 def by_worker(bench, entry_id, text):

@@ -74,6 +74,9 @@ class Coder:
         self.page.keyboard.insert_text(text)
         self.press("Enter")
         expect(self.page.locator("#rows .count")).to_have_text([str(count) for count in counts])
+        self.press(
+            "l", "Enter"
+        )  # rows that came one by one have moved the selection; this puts it on the first
 
     def search(self, text, code):
         self.press("/")
@@ -147,14 +150,14 @@ def test_a_decision_answers_the_queue_then_workers_then_teaches_a_model_and_undo
 def test_one_key_approves_a_candidate_and_a_second_coder_gets_a_conflict(
     coder, browser, desk, settings, normalizer
 ):
-    publish(settings, normalizer, {"ear": "otitis necrotizante izquierda"})
+    publish(settings, normalizer, {"ear": "pupa rara izquierda"})
     other = Coder(browser, desk, "second")
     for each in (coder, other):
-        each.look_up("otitis", 1)
+        each.look_up("pupa", 1)
     shown = coder.page.locator(".concept code").first.inner_text()
     coder.press("1")
     other.press("2")
-    other.sees("#message .bad", f"first has just coded “otitis necrotizante izquierda” as {shown}")
+    other.sees("#message .bad", f"first has just coded “pupa rara izquierda” as {shown}")
     [finding] = findings(settings, "ear", status="coded")
     assert (finding["code"], finding["laterality"]) == (shown, "left")
     other.page.close()

@@ -1,6 +1,8 @@
 """The desk as a process: killed, restarted, and without its database."""
 
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -57,7 +59,9 @@ def test_kill_9_at_each_step_loses_no_request_and_no_decision(settings, normaliz
         assert desk.process.wait(60) == 0
 
 
-def test_a_lost_database_is_rebuilt_and_undo_reaches_entries_that_were_purged(settings, normalizer, tmp_path):
+def test_a_lost_database_or_topic_is_rebuilt_and_undo_reaches_entries_that_were_purged(
+    settings, normalizer, tmp_path
+):
     publish(settings, normalizer, {"waiting": "turno para el martes"})
     producer = kafka.producer(settings)
     for junk in (b"\xff", b"[]", b'{"id": "x", "text": "secreto", "findings": [1]}', None):
@@ -76,3 +80,15 @@ def test_a_lost_database_is_rebuilt_and_undo_reaches_entries_that_were_purged(se
         wait_for(lambda: [row["text"] for row in desk.rows()] == ["turno para el martes"])
         desk.call("undo", ids=[made["id"]])
         wait_for(lambda: {result["status"] for result in current(settings).values()} == {"review"})
+
+    with closing(sqlite3.connect(elsewhere / "desk.db")) as db, db:
+        renamed = settings.model_copy(update={"decisions_topic": settings.decisions_topic + "-empty"})
+        db.execute(
+            "UPDATE offsets SET topic = ? WHERE topic = ?",
+            (renamed.decisions_topic, settings.decisions_topic),
+        )
+    with RunningDesk(renamed, elsewhere) as desk:
+        desk.said("has lost decisions")
+        wait_for(
+            lambda: records(renamed, renamed.decisions_topic) == records(settings, settings.decisions_topic)
+        )

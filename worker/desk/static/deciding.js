@@ -155,7 +155,7 @@ export async function search() {
   const text = $("#search").value;
   const options = text.trim() ? await call("search", { text }) : null;
   if (text !== $("#search").value) return;
-  state.found = options && { text, options, at: 0 };
+  state.found = options && { text, options, at: Math.max(0, options.findIndex((option) => option.selectable)) };
   draw();
 }
 
