@@ -22,7 +22,7 @@ from clinorm.terminal import print_table
 app = typer.Typer(no_args_is_help=True)
 with_registry = with_settings("models", "redis")
 
-DEFAULT_WAIT = 60.0
+DEFAULT_WAIT = 180.0  # seconds; a new worker compiles the search code when it gets its first model
 Wait = Annotated[float, typer.Option(min=0, help="Seconds to wait for workers to switch; 0 does not wait.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 MODEL_HELP = "A model file, the id of a model in the folder (or its start), `active` or `previous`."

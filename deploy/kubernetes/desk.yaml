@@ -20,6 +20,7 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: clinorm-desk}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8090"}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false # a service would put CLINORM_* variables of its own into the environment

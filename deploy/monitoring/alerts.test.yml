@@ -42,6 +42,10 @@ tests:
       - {series: 'clinorm_results_total{status="coded"}', values: 0+100x300 30000x100}
       - {series: 'clinorm_results_total{status="review"}', values: 0+10x300 3000+100x100}
       - {series: 'clinorm_rejected_total{reason="invalid_json"}', values: 0+20x400}
+      - {series: clinorm_desk_unsent, values: 3x400}
+      - {series: clinorm_desk_refused, values: 0x400}
+      - {series: clinorm_desk_oldest_seconds, values: 300000x400}
+      - {series: 'clinorm_desk_precision{bound="high"}', values: 0.9x400}
       - {series: 'kube_cronjob_status_last_schedule_time{namespace="n", cronjob="clinorm-trainer"}', values: 60x400}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -58,3 +62,6 @@ tests:
           - {labels: '{alertname="ClinormModelRefused"}', value: 1}
           - {labels: '{alertname="ClinormRedisDown"}', value: 1}
           - {labels: '{alertname="ClinormRetrainFailing"}', value: 1}
+          - {labels: '{alertname="ClinormDeskUnsent"}', value: 1}
+          - {labels: '{alertname="ClinormReviewsWaiting"}', value: 1}
+          - {labels: '{alertname="ClinormPrecisionLow"}', value: 1}

@@ -92,6 +92,25 @@ groups:
         annotations:
           summary: Redis is away. Running workers go on; one that starts without the model folder has to wait.
 
+      - alert: ClinormDeskUnsent
+        expr: clinorm_desk_unsent + clinorm_desk_refused > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Coders' answers have not reached Kafka.
+
+      - alert: ClinormReviewsWaiting
+        expr: clinorm_desk_oldest_seconds > 3 * 24 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: An entry has waited {{ $value | humanizeDuration }} for a coder.
+
+      - alert: ClinormPrecisionLow
+        expr: clinorm_desk_precision{bound="high"} < 0.95
+        labels: {severity: critical}
+        annotations:
+          summary: The audit shows that fewer than 95% of automatic codes are right.
+
   # These need kube-state-metrics, and stay silent without it.
   - name: clinorm-kubernetes
     rules:
