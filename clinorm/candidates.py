@@ -8,8 +8,9 @@ from clinorm.index import Hits
 from clinorm.kernel import Rows, inner_kernel, kernel
 from clinorm.tables import Terms
 
-CANDIDATES = 16
-_BY_LETTERS = 11  # the rest come from initials and from the embedding
+CANDIDATES = 24  # gathered for one entry
+KEPT = 8  # of those, for the ranker
+_BY_LETTERS = 14  # the rest come from initials and from the embedding
 _FAR = 0.45  # a share of the best cosine; a concept below it is seldom right
 _TERMS_KEPT = 6  # of each concept
 
@@ -24,6 +25,11 @@ class Candidates(NamedTuple):
     votes: np.ndarray  # its share of the entry's nearest terms, weighted by nearness
     initials_cosines: np.ndarray
 
+    def most_promising(self, closeness: np.ndarray) -> tuple["Candidates", np.ndarray]:
+        """The few that are worth describing, by their cosines and `closeness`, and their rows in this list."""
+        starts, rows = _most_promising(self, closeness)
+        return Candidates(starts, *(column[rows] for column in self[1:])), rows
+
 
 @kernel
 def bag_hashes(words: Rows) -> np.ndarray:
@@ -37,7 +43,9 @@ def bag_hashes(words: Rows) -> np.ndarray:
 
 
 @kernel
-def gather(hashes: np.ndarray, hits: Hits, initials: Hits, neighbours: np.ndarray, terms: Terms) -> Candidates:
+def gather(
+    hashes: np.ndarray, hits: Hits, initials: Hits, neighbours: np.ndarray, terms: Terms
+) -> Candidates:
     size = len(hashes) * CANDIDATES
     found = Candidates(
         np.zeros(len(hashes) + 1, np.int64),
@@ -48,17 +56,31 @@ def gather(hashes: np.ndarray, hits: Hits, initials: Hits, neighbours: np.ndarra
         np.zeros(size, np.float32),
     )
     for entry in range(len(hashes)):
-        first, last = np.searchsorted(terms.bag_hashes, hashes[entry]), np.searchsorted(terms.bag_hashes, hashes[entry], "right")
+        first, last = (
+            np.searchsorted(terms.bag_hashes, hashes[entry]),
+            np.searchsorted(terms.bag_hashes, hashes[entry], "right"),
+        )
         _gather_one(entry, terms.bag_terms[first:last], hits, initials, neighbours, terms, found)
     end = found.starts[-1]
     return Candidates(
-        found.starts, found.concepts[:end], found.terms[:end], found.cosines[:end], found.votes[:end], found.initials_cosines[:end]
+        found.starts,
+        found.concepts[:end],
+        found.terms[:end],
+        found.cosines[:end],
+        found.votes[:end],
+        found.initials_cosines[:end],
     )
 
 
 @inner_kernel
 def _gather_one(
-    entry: int, same_words: np.ndarray, hits: Hits, initials: Hits, neighbours: np.ndarray, terms: Terms, found: Candidates
+    entry: int,
+    same_words: np.ndarray,
+    hits: Hits,
+    initials: Hits,
+    neighbours: np.ndarray,
+    terms: Terms,
+    found: Candidates,
 ) -> None:
     found.starts[entry + 1] = found.starts[entry]
     # These come first: pruned retrieval can miss a term whose words are all common.
@@ -106,3 +128,27 @@ def _add_term(place: int, term: int, cosine: float, found: Candidates) -> None:
             found.votes[place] += cosine**4
         if found.terms[place, slot] == term:
             return
+
+
+@kernel
+def _most_promising(found: Candidates, closeness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """On held-out entries this sum keeps the ranker's right answer in all but about one case in a thousand."""
+    starts, rows = np.zeros_like(found.starts), np.empty((len(found.starts) - 1) * KEPT, np.int64)
+    promise = np.empty(KEPT + 1, np.float32)
+    for entry in range(len(starts) - 1):
+        first, kept = starts[entry], 0
+        for row in range(found.starts[entry], found.starts[entry + 1]):
+            cosine = (
+                found.cosines[row, 0] if found.cosines[row, 0] else found.cosines[found.starts[entry], 0] / 2
+            )
+            value = closeness[row] + 0.6 * cosine + 0.7 * found.initials_cosines[row] + (cosine == 1)
+            place = kept
+            while place > 0 and promise[place - 1] < value:
+                if place < KEPT:
+                    promise[place], rows[first + place] = promise[place - 1], rows[first + place - 1]
+                place -= 1
+            if place < KEPT:
+                promise[place], rows[first + place] = value, row
+            kept = min(kept + 1, KEPT)
+        starts[entry + 1] = first + kept
+    return starts, rows[: starts[-1]]

@@ -9,9 +9,20 @@ _ENTRY = [
     "unknown_mass",  # the share of that mass in words that no term has
     "repairs",
     "entry_side",
+    "ambiguous",  # it has a short form with several meanings
     "typed_by_a_person",  # 0 for a thesaurus term that stands in for an entry during training
 ]
-_CONCEPT = ["terms", "spread", "uses", "history_wordings", "used_once", "family_uses", "code_length", "code_ending", "concept_side"]
+_CONCEPT = [
+    "terms",
+    "spread",
+    "uses",
+    "history_wordings",
+    "used_once",
+    "family_uses",
+    "code_length",
+    "code_ending",
+    "concept_side",
+]
 _RETRIEVAL = ["cosine", "second_cosine", "votes", "embedding", "term_embedding", "initials_cosine"]
 # The entry against the words of all the concept's terms together.
 _PROFILE = [
@@ -19,17 +30,20 @@ _PROFILE = [
     "covered_exactly",
     "covered",
     "covered_weighted",  # where words that can be dropped weigh less
+    "uncovered_but_side",
     "worst_uncovered",
     "least_droppable",
     "head_covered",
     "likelihood",
     "specificity",  # how strongly its most telling word points at this concept
-    "evidence",  # the same, summed over its words
+    "context_specificity",  # the same, but for sides and ambiguous short forms
+    "evidence",  # specificity summed over its words
     "core_covered",  # how far the entry has the words that most of the concept's terms have
     "worst_core_missing",
     "lost_to_rivals",  # the mass that this concept lacks and some other candidate has
     "family_covered",
     "family_votes",
+    "sibling_has_side",  # the entry's, which this concept lacks
 ]
 # The entry against the concept's term that aligns best.
 _TERM = [

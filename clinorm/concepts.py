@@ -1,6 +1,6 @@
 """The thesaurus as a model keeps it. Inside the matcher a concept is its position in `codes`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,8 +14,8 @@ from schemas.results import Coding
 
 @dataclass
 class Concepts:
-    codes: list[str]
-    displays: list[str]
+    codes: Sequence[str]
+    displays: Sequence[str]
     systems: list[list[str | None]]  # each is [URI, version]
     system_of: np.ndarray
     is_selectable: np.ndarray

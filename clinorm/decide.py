@@ -23,6 +23,7 @@ REASONS: list[Reason | None] = [
     "unconfirmed_link",
 ]
 _DOMINANT = 0.75  # the share of a wording's uses from which one code dominates
+_SETTLING = 0.2  # how strongly another word must point at the concept to settle a short form
 _TIE = 0.5  # the runner-up's probability as a share of the winner's
 
 
@@ -33,8 +34,7 @@ class Case(NamedTuple):
     confidence: np.ndarray
     shares: np.ndarray
     absent: np.ndarray
-    ambiguous: np.ndarray  # the entry has a short form with several meanings
-    cut_short: np.ndarray  # it has more words than were matched
+    cut_short: np.ndarray  # the entry has more words than were matched
     proposed: np.ndarray  # the winner's term comes from an unconfirmed link
     selectable: np.ndarray
     always_review: np.ndarray
@@ -49,7 +49,8 @@ def decide(case: Case, threshold: float) -> np.ndarray:
     new = winner["bag_uses"] == 0
     rules: dict[Reason, np.ndarray] = {
         "unconfirmed_link": case.proposed,
-        "ambiguous_short_form": case.ambiguous & (unsure | (~known & (winner["entry_words"] == 1))),
+        "ambiguous_short_form": (winner["ambiguous"] > 0)
+        & (unsure | (new & (winner["context_specificity"] < _SETTLING))),
         "ambiguous_wording": ~new & (share < _DOMINANT),
         "no_match": unsure & (winner["alignment"] < 0.3),
         "different_side": new & (winner["side_differs"] > 0),

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from clinorm.index import Sparse
+from clinorm.instructions import prefetch
 from clinorm.kernel import kernel
 
 DIMENSIONS = 128
 UNIT = 176  # a unit vector's length in 8-bit steps, such that the product of two fits in 16 bits
 SEARCHED = 2500  # concepts, the most used, that each entry is compared with
-NEAREST = 6
+NEAREST = 8
 
 
 class Embedding(NamedTuple):
@@ -57,6 +58,9 @@ def cosines(points: np.ndarray, starts: np.ndarray, chosen: np.ndarray, table: n
     found = np.empty(len(chosen), np.float32)
     for text in range(len(points)):
         for row in range(starts[text], starts[text + 1]):
+            ahead = chosen[min(row + 12, len(chosen) - 1)] * DIMENSIONS
+            prefetch(table, ahead)
+            prefetch(table, ahead + 64)
             product, other = np.int32(0), chosen[row]
             for axis in range(DIMENSIONS):
                 product = np.int32(product + np.int32(points[text, axis]) * np.int32(table[other, axis]))

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64
-from numba.extending import intrinsic
 
 from clinorm.candidates import Candidates
 from clinorm.columns import COLUMNS, COMPARED, FEATURES, as_matrix
 from clinorm.index import Texts
+from clinorm.instructions import bit_count, prefetch
 from clinorm.kernel import Rows, inner_kernel, kernel
+from clinorm.lexicon import AMBIGUOUS
 from clinorm.tables import SHAPE, Profiles, Terms, Words
 
 MOST_WORDS = 32  # of one text; the kernels hold a bit for each
@@ -82,17 +82,11 @@ def add_leads(features: np.ndarray, starts: np.ndarray) -> None:
     _leads(as_matrix(features), starts, _COMPARED)
 
 
-def shapes_of(spellings: Rows, marks: Sequence[int]) -> np.ndarray:
+def shapes_of(spellings: Rows, marks: Sequence[int] | np.ndarray) -> np.ndarray:
     shapes = np.zeros(len(marks), SHAPE)
     shapes["marks"] = marks
     _fill_shapes(spellings, shapes)
     return shapes
-
-
-@intrinsic
-def _bits(context: Any, value: Any) -> Any:
-    """How many bits are set: one instruction, which numba has no name for."""
-    return int64(value), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 @inner_kernel
@@ -116,7 +110,7 @@ def _fill_shapes(spellings: Rows, shapes: np.ndarray) -> None:
 @inner_kernel
 def _same_letters(ours: np.uint64, theirs: np.uint64) -> int:
     """How many of two words' packed letters agree before the first that differs."""
-    return _bits((ours ^ theirs) - np.uint64(1) & ~(ours ^ theirs)) // 6
+    return bit_count((ours ^ theirs) - np.uint64(1) & ~(ours ^ theirs)) // 6
 
 
 @inner_kernel
@@ -133,11 +127,14 @@ def _spelling_similarity(ours: Any, theirs: Any) -> float:
     """From 0 to 0.95 for two different words: by shared bigrams, or by a shared root."""
     if ours.is_number or theirs.is_number:
         return 0.0
-    shared = _bits(ours.bigrams & theirs.bigrams) + _bits(ours.more_bigrams & theirs.more_bigrams)
+    shared = bit_count(ours.bigrams & theirs.bigrams) + bit_count(ours.more_bigrams & theirs.more_bigrams)
     if shared < 3:
         return 0.0
     total = (
-        _bits(ours.bigrams) + _bits(ours.more_bigrams) + _bits(theirs.bigrams) + _bits(theirs.more_bigrams)
+        bit_count(ours.bigrams)
+        + bit_count(ours.more_bigrams)
+        + bit_count(theirs.bigrams)
+        + bit_count(theirs.more_bigrams)
     )
     similarity, shorter = (2 * shared / total - 0.4) / 0.6, min(ours.length, theirs.length)
     root = min(_same_letters(ours.start, theirs.start), shorter)
@@ -207,6 +204,9 @@ def _describe(
             continue
         letters = entries.letters.values[entries.letters.starts[entry] : entries.letters.starts[entry + 1]]
         count, marks = _take_entry(entry, entries, words, scratch, features[first])
+        _fetch_ahead(
+            candidates, last, candidates.starts[min(entry + 2, len(entries.repairs))], terms, profiles
+        )
         _note_positions(letters, scratch.positions)
         _mark_links(count, words, scratch, 1)
         for row in range(first + 1, last):
@@ -231,6 +231,24 @@ def _describe(
 
 
 @inner_kernel
+def _fetch_ahead(candidates: Candidates, first: int, last: int, terms: Terms, profiles: Profiles) -> None:
+    """Asks for the next entry's rows now. In a large model most of the time is spent waiting for memory."""
+    for row in range(first, last):
+        concept = candidates.concepts[row]
+        prefetch(profiles.words.columns, profiles.words.starts[concept])
+        prefetch(profiles.words.weights, profiles.words.starts[concept])
+        for term in (
+            profiles.records[concept].first_term,
+            candidates.terms[row, 0],
+            candidates.terms[row, 1],
+        ):
+            if term >= 0:
+                prefetch(terms.records, term)
+                prefetch(terms.words.values, terms.words.starts[term])
+                prefetch(terms.letters.values, terms.letters.starts[term])
+
+
+@inner_kernel
 def _take_entry(entry: int, entries: Entries, words: Words, scratch: Scratch, out: Any) -> tuple[int, int]:
     start = entries.words.starts[entry]
     count, marks = entries.words.starts[entry + 1] - start, 0
@@ -242,6 +260,7 @@ def _take_entry(entry: int, entries: Entries, words: Words, scratch: Scratch, ou
         out.unknown_mass += words.usage[number].idf * (words.usage[number].terms == 0)
         marks |= scratch.shapes[place].marks
     out.unknown_mass /= out.entry_mass
+    out.ambiguous = marks & AMBIGUOUS > 0
     out.entry_words, out.repairs, out.entry_side = count, entries.repairs[entry], marks & words.contrasts[1]
     out.entry_length = entries.letters.starts[entry + 1] - entries.letters.starts[entry]
     return count, marks
@@ -264,7 +283,14 @@ def _concept_features(record: Any, sides: int, out: Any) -> None:
 
 @inner_kernel
 def _profile_features(
-    concept: int, count: int, letters: np.ndarray, words: Words, profiles: Profiles, scratch: Scratch, cover: np.ndarray, out: Any
+    concept: int,
+    count: int,
+    letters: np.ndarray,
+    words: Words,
+    profiles: Profiles,
+    scratch: Scratch,
+    cover: np.ndarray,
+    out: Any,
 ) -> None:
     starts, held, shares = profiles.words
     record, share_of, core = profiles.records[concept], scratch.best[0], 1e-9
@@ -287,6 +313,8 @@ def _profile_features(
     for place in range(count):
         usage, covered = scratch.usage[place], cover[place]
         out.covered += usage.idf * covered / out.entry_mass
+        if not scratch.shapes[place].marks & words.contrasts[1]:
+            out.uncovered_but_side += usage.idf * (1 - covered)
         out.covered_exactly += usage.idf * (covered == 1) / out.entry_mass
         out.covered_weighted += usage.idf * (1 - usage.optional) * covered
         needed += usage.idf * (1 - usage.optional)
@@ -299,6 +327,8 @@ def _profile_features(
             out.likelihood += np.log1p(holding / (record.bags + 1) * np.exp(usage.idf))
             pointing = min(holding / (usage.terms + 1), 1)
             out.specificity = max(out.specificity, pointing)
+            if not scratch.shapes[place].marks & (words.contrasts[1] | AMBIGUOUS):
+                out.context_specificity = max(out.context_specificity, pointing)
             out.evidence += pointing * (1 - usage.optional)
         squares += usage.idf**2
     out.covered_weighted /= needed
@@ -325,7 +355,14 @@ def _align(term_words: np.ndarray, count: int, words: Words, scratch: Scratch) -
 
 @inner_kernel
 def _best_aligned(
-    retrieved: np.ndarray, record: Any, count: int, cover: np.ndarray, words: Words, terms: Terms, scratch: Scratch, out: Any
+    retrieved: np.ndarray,
+    record: Any,
+    count: int,
+    cover: np.ndarray,
+    words: Words,
+    terms: Terms,
+    scratch: Scratch,
+    out: Any,
 ) -> int:
     best, usual = -1, record.first_term
     for turn in range(len(retrieved) + _USUAL_TERMS):
@@ -344,7 +381,9 @@ def _best_aligned(
         alignment = 2 * entry_share * term_share / (entry_share + term_share + 1e-9)
         out.best_contained = max(out.best_contained, entry_share * term_share**4)
         if count <= 4:
-            out.abbreviates = max(out.abbreviates, _entry_abbreviates(term, count, cover, words, terms, scratch))
+            out.abbreviates = max(
+                out.abbreviates, _entry_abbreviates(term, count, cover, words, terms, scratch)
+            )
         out.second_alignment = max(out.second_alignment, min(alignment, out.alignment))
         if best < 0 or alignment > out.alignment + 1e-6:
             best, out.alignment, out.entry_aligned, out.term_aligned = (
@@ -418,7 +457,9 @@ def _is_short(shape: Any) -> bool:
 
 
 @inner_kernel
-def _entry_abbreviates(term: int, count: int, cover: np.ndarray, words: Words, terms: Terms, scratch: Scratch) -> float:
+def _entry_abbreviates(
+    term: int, count: int, cover: np.ndarray, words: Words, terms: Terms, scratch: Scratch
+) -> float:
     best = 0.0
     for place in range(count):
         if cover[place] < 1 and _is_short(scratch.shapes[place]):
@@ -504,7 +545,7 @@ def _letters_apart(ours: np.ndarray, positions: np.ndarray, theirs: np.ndarray) 
     for place in range(min(len(theirs), 64)):
         matching = unmatched & positions[theirs[place]]
         unmatched = unmatched + matching | unmatched - matching
-    common = _bits(~unmatched)
+    common = bit_count(~unmatched)
     for place in range(64, min(len(ours), len(theirs))):
         common += ours[place] == theirs[place]
     return len(ours) + len(theirs) - 2 * common
@@ -582,6 +623,12 @@ def _rival_features(
         for other in range(len(features)):
             if profiles.records[concepts[other]].family == family:
                 out.family_votes += features[other].votes
+                if (
+                    np.int32(out.entry_side)
+                    & np.int32(features[other].concept_side)
+                    & ~np.int32(out.concept_side)
+                ):
+                    out.sibling_has_side = max(out.sibling_has_side, features[other].covered)
                 for place in range(count):
                     in_family[place] = max(in_family[place], scratch.cover[other, place])
         for place in range(count):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clinorm.fold import fold
+from clinorm.instructions import prefetch
 from clinorm.kernel import Rows, cells_of, kernel, starts_of, symbol_rows
 
 _SYMBOLS = 40
@@ -15,8 +16,8 @@ TRIGRAMS = _SYMBOLS**3  # a trigram's column is below this; a word's column is t
 _TRIGRAM_SHARE = 0.6  # of a vector's squared length; words have the rest
 _BINS = 128
 _STEPS = 255  # in a weight of one
-POSTINGS = 4000  # read for one query, out of some 160,000 that it touches in a large thesaurus
-SHORTLIST = 64  # documents that are then scored exactly
+POSTINGS = 3200  # read for one query, out of some 160,000 that it touches in a large thesaurus
+SHORTLIST = 56  # documents that are then scored exactly
 
 
 class Texts(NamedTuple):
@@ -88,8 +89,14 @@ class Index:
         order = np.argsort(columns.astype(np.uint32) << 8 | _STEPS - steps, kind="stable")
         return cls(
             idf,
-            Rows(starts_of(np.bincount(rows, minlength=len(groups)).tolist()), columns.astype(np.uint32) << 8 | steps),
-            Rows(starts_of(np.bincount(columns, minlength=width).tolist()), (rows.astype(np.uint32) << 8 | steps)[order]),
+            Rows(
+                starts_of(np.bincount(rows, minlength=len(groups)).tolist()),
+                columns.astype(np.uint32) << 8 | steps,
+            ),
+            Rows(
+                starts_of(np.bincount(columns, minlength=width).tolist()),
+                (rows.astype(np.uint32) << 8 | steps)[order],
+            ),
         )
 
     def vectorize(self, texts: Texts) -> Sparse:
@@ -100,7 +107,9 @@ class Index:
     ) -> Hits:
         """`related` gives, by word, the words that count as it, and how much."""
         if related is None:
-            related = Sparse(np.zeros(len(self.idf) - TRIGRAMS, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
+            related = Sparse(
+                np.zeros(len(self.idf) - TRIGRAMS, np.int64), np.empty(0, np.int32), np.empty(0, np.float32)
+            )
         return _search(queries, related, self.postings, self.vectors, limit, postings)
 
 
@@ -161,8 +170,7 @@ def _group_frequencies(vectors: Sparse, groups: np.ndarray, width: int) -> np.nd
 
 
 @kernel
-def _search(queries: Sparse, related: Sparse, postings: Rows, vectors: Rows, limit: int, budget: int
-) -> Hits:
+def _search(queries: Sparse, related: Sparse, postings: Rows, vectors: Rows, limit: int, budget: int) -> Hits:
     count = len(queries.starts) - 1
     found, cosines = np.full((count, limit), -1, np.int32), np.zeros((count, limit), np.float32)
     query = np.zeros(len(postings.starts) - 1, np.float32)
@@ -202,7 +210,9 @@ def _spread(queries: Sparse, number: int, related: Sparse, query: np.ndarray, co
 @kernel
 def _accumulate(
     query: np.ndarray,
-    columns: np.ndarray, postings: Rows, budget: int,
+    columns: np.ndarray,
+    postings: Rows,
+    budget: int,
     partial: np.ndarray,
     touched: np.ndarray,
 ) -> int:
@@ -212,6 +222,7 @@ def _accumulate(
     for place, column in enumerate(columns):
         worth = query[column] * (4 if column >= TRIGRAMS else 1)  # a word's trigrams mostly repeat each other
         cost[place] = (starts[column + 1] - starts[column]) / (worth * worth)
+        prefetch(cells, starts[column])
     reached, left = 0, budget
     for place in np.argsort(cost):
         column = columns[place]
@@ -258,6 +269,9 @@ def _rescore(
     query: np.ndarray, vectors: Rows, documents: np.ndarray, found: np.ndarray, cosines: np.ndarray
 ) -> None:
     starts, cells = vectors
+    for document in documents:
+        for cell in range(starts[document], starts[document + 1] + 15, 16):
+            prefetch(cells, cell)
     for filled, document in enumerate(documents):
         cosine = np.float32(0)
         for cell in range(np.uint64(starts[document]), np.uint64(starts[document + 1])):

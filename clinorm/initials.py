@@ -21,7 +21,9 @@ class Initials:
     terms: np.ndarray  # by document
 
     @classmethod
-    def build(cls, term_words: Sequence[list[str]], records: np.ndarray, numbers: dict[str, int]) -> "Initials":
+    def build(
+        cls, term_words: Sequence[list[str]], records: np.ndarray, numbers: dict[str, int]
+    ) -> "Initials":
         documents: dict[tuple[int, tuple[str, ...]], int] = {}
         listed = 0
         for term, (words, concept, variants) in enumerate(
@@ -29,7 +31,11 @@ class Initials:
         ):
             listed = term if variants else listed
             # The word before a number ("type", "grade") is left out of initials, unless little else is there.
-            named = [w for w, after in zip(words, [*words[1:], ""], strict=True) if not is_number(w) and not (len(words) > 3 and len(w) <= 4 and after.isdigit())]
+            named = [
+                w
+                for w, after in zip(words, [*words[1:], ""], strict=True)
+                if not is_number(w) and not (len(words) > 3 and len(w) <= 4 and after.isdigit())
+            ]
             if 2 <= len(named) <= _MOST_WORDS:
                 initials = "".join(word[0] for word in named)
                 documents.setdefault((concept, (initials, *filter(is_number, words))), listed)
@@ -38,12 +44,20 @@ class Initials:
         index = Index.build(texts, len(numbers), groups, np.ones(len(groups), bool))
         return cls(index, np.array([*documents.values(), -1], np.int32))
 
-    def search(self, entries: Sequence[list[str]], numbers: dict[str, int], short: list[tuple[int, int]]) -> Hits:
+    def search(
+        self, entries: Sequence[list[str]], numbers: dict[str, int], short: list[tuple[int, int]]
+    ) -> Hits:
         """`short` gives the words to look up, each as an entry and a place in it."""
-        hits = Hits(np.full((len(entries), _FOUND), -1, np.int32), np.zeros((len(entries), _FOUND), np.float32))
+        hits = Hits(
+            np.full((len(entries), _FOUND), -1, np.int32), np.zeros((len(entries), _FOUND), np.float32)
+        )
         if asked := dict(short):
-            queries = [[entries[entry][place], *filter(is_number, entries[entry])] for entry, place in asked.items()]
-            found = self.index.search(self.index.vectorize(Texts.of(queries, numbers)), None, 4 * _FOUND, _POSTINGS)
+            queries = [
+                [entries[entry][place], *filter(is_number, entries[entry])] for entry, place in asked.items()
+            ]
+            found = self.index.search(
+                self.index.vectorize(Texts.of(queries, numbers)), None, 4 * _FOUND, _POSTINGS
+            )
             hits.documents[list(asked)] = self.terms[found.documents[:, :_FOUND]]
             hits.cosines[list(asked)] = found.cosines[:, :_FOUND]
         return hits

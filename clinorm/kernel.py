@@ -14,7 +14,7 @@ def kernel(function: Function, **options: Any) -> Function:
     """Compiles on first call and keeps the result on disk.
 
     numba renews its cache only when the kernel's own file changes, so a kernel calls no kernel
-    and reads no constant from another file.
+    of another file. After changing a constant that another file's kernel reads, delete `__pycache__`.
     """
     options |= {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
     try:

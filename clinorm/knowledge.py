@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -44,16 +46,24 @@ class Knowledge:
         candidates = gather(
             bag_hashes(Rows(entries.words.starts, entries.words.numbers)),
             self.index.search(vectors, self.words.related),
-            self.initials.search([reading.words for reading in readings], self.vocabulary.numbers, self._short(entries)),
+            self.initials.search(
+                [reading.words for reading in readings], self.vocabulary.numbers, self._short(entries)
+            ),
             self.embedding.nearest(points),
             self.terms,
         )
+        closeness = cosines(points, candidates.starts, candidates.concepts, self.embedding.concepts)
+        candidates, kept = candidates.most_promising(closeness + self._familiarity[candidates.concepts])
         features, terms = describe(entries, candidates, self.words, self.terms, self.profiles)
-        features["embedding"] = cosines(points, candidates.starts, candidates.concepts, self.embedding.concepts)
+        features["embedding"] = closeness[kept]
         features["term_embedding"] = cosines(points, candidates.starts, terms, self.embedding.terms)
         features["spread"] = self.embedding.spread[candidates.concepts]
         add_leads(features, candidates.starts)
         return Described(candidates.starts, candidates.concepts, terms, features)
+
+    @cached_property
+    def _familiarity(self) -> np.ndarray:
+        return 0.04 * np.log1p(self.profiles.records["uses"], dtype=np.float32)
 
     def _short(self, entries: Entries) -> list[tuple[int, int]]:
         """Each word that may be initials, as its entry and its place there: short, rare, and nearly alone."""
@@ -66,7 +76,9 @@ class Knowledge:
 
     def _entries(self, wordings: Sequence[str], readings: Sequence[Reading]) -> Entries:
         kept = [reading.words[:MOST_WORDS] for reading in readings]
-        words, marks = Texts.of(kept, self.vocabulary.numbers), self.vocabulary.lexicon.marks
-        shapes = shapes_of(words.spellings, [marks(word) for text in kept for word in text])
+        words, spelled = Texts.of(kept, self.vocabulary.numbers), list(chain.from_iterable(kept))
+        marks, unknown = self.words.shapes["marks"][words.numbers], np.flatnonzero(words.numbers < 0)
+        marks[unknown] = [self.vocabulary.lexicon.marks(spelled[cell]) for cell in unknown.tolist()]
+        shapes = shapes_of(words.spellings, marks)
         repairs = np.array([reading.repairs for reading in readings], np.int32)
         return Entries(words, shapes, symbol_rows(wordings), repairs)

@@ -4,7 +4,8 @@ import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from pathlib import Path
 
 _ROMAN = {
@@ -13,6 +14,7 @@ _ROMAN = {
 }
 # "ii", and with a subtype or a grade's initial, "iib" and "gii".
 _ROMAN_WORD = re.compile(r"(g?)(i[ivx]|iii|vi{1,3}|xi{1,3}|xiv|xv)((?<=ii)[a-e]|(?<=iv)[ab])?")
+AMBIGUOUS = 1 << 62  # the mark of a short form with several meanings
 _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 
 
@@ -121,7 +123,11 @@ class Lexicon:
     @cached_property
     def _marks(self) -> dict[str, int]:
         members = [member for contrast in self._contrasts for member in contrast]
-        return {self.stem(word): 1 << bit for bit, member in enumerate(members) for word in member.split()}
+        marks = {self.stem(word): 1 << bit for bit, member in enumerate(members) for word in member.split()}
+        for token, meanings in self.short_forms.items():
+            if len(meanings) > 1:
+                marks[token] = reduce(or_, (marks.get(word, 0) for word in self.words(token)), AMBIGUOUS)
+        return marks
 
     @cached_property
     def _prefix(self) -> re.Pattern[str]:

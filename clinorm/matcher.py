@@ -48,7 +48,9 @@ class Matcher:
         return wording.upper() if text.isupper() and wording.upper() in self.known else wording
 
     def match(self, texts: Sequence[str]) -> list[Match]:
-        wordings = [self.wording(text) for text in texts]
+        return self.match_wordings([self.wording(text) for text in texts])
+
+    def match_wordings(self, wordings: Sequence[str]) -> list[Match]:
         rows = [self.known.get(wording, -1) for wording in wordings]
         answers = self.model.answers[rows]
         if new := [place for place, row in enumerate(rows) if row < 0]:
@@ -56,7 +58,7 @@ class Matcher:
             places = [distinct.setdefault(wordings[place], len(distinct)) for place in new]
             answers[new] = self.model.scorer.answer(list(distinct))[places]
         codes, displays, written = self.concepts.codes, self.concepts.displays, self.model.texts
-        return [
+        matches = [
             Match(
                 [
                     {
@@ -83,6 +85,11 @@ class Matcher:
                 strict=True,
             )
         ]
+        private = self.model.private
+        for place, rank in np.argwhere(private.held[answers["terms"]] & (answers["terms"] >= 0)).tolist():
+            candidate = matches[place].candidates[rank]
+            candidate["matched"] = private.hide(candidate["matched"], wordings[place])
+        return matches
 
     def knows(self, text: str) -> bool:
         return self.wording(text) in self.known

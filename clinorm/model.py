@@ -1,10 +1,12 @@
 """What a model file holds besides its manifest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from typing_extensions import TypedDict
 
+from clinorm.private import Private
 from clinorm.scorer import Scorer
 
 
@@ -19,8 +21,9 @@ class SynonymClass(TypedDict):
 @dataclass
 class Model:
     scorer: Scorer
-    texts: list[str]  # by term: as it was written
-    wordings: list[str]  # every known wording, folded
+    texts: Sequence[str]  # by term: as it was written
+    wordings: Sequence[str]  # every known wording, folded
+    private: Private
     wording_of: np.ndarray  # by term
     answers: np.ndarray  # by wording: worked out in training, so that a known wording costs one look-up
     classes: list[SynonymClass]

@@ -3,8 +3,9 @@
 A part is a dataclass or a NamedTuple. Its fields are arrays, other parts, or plain data that goes as JSON.
 """
 
+from collections.abc import Sequence
 from dataclasses import is_dataclass
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_origin, get_type_hints
 
 import numpy as np
 import orjson
@@ -34,7 +35,9 @@ def from_arrays(part: type[Part], name: str, arrays: dict[str, np.ndarray]) -> P
         elif _is_part(kind):
             values[field] = from_arrays(kind, key, arrays)
         else:
-            values[field] = orjson.loads(arrays[key].data)
+            value = orjson.loads(arrays[key].data)
+            # The garbage collector walks a long list again and again, but a tuple of strings only once.
+            values[field] = tuple(value) if get_origin(kind) is Sequence else value
     return part(**values)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clinorm.candidates import CANDIDATES
+from clinorm.candidates import KEPT
 from clinorm.columns import COLUMNS, as_matrix
 from clinorm.trees import Trees
 
@@ -27,7 +27,7 @@ class Ranking(NamedTuple):
     def of(cls, scores: np.ndarray, starts: np.ndarray) -> "Ranking":
         """A softmax over an entry's candidates and "none of them", whose score is zero."""
         entries = np.flatnonzero(np.diff(starts))
-        rows = starts[entries, None] + np.arange(CANDIDATES)
+        rows = starts[entries, None] + np.arange(np.diff(starts).max(initial=KEPT))
         rows[rows >= starts[entries + 1, None]] = -1
         odds = np.where(rows >= 0, np.exp(scores[rows].astype(np.float64)), 0)
         total = 1 + odds.sum(1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -46,14 +45,12 @@ class Scorer:
         ranking = self.ranker.rank(features, starts)
         entries, rows, shares, absent = ranking
         confidence, winners = self.ranker.confidence(ranking, features), rows[:, 0]
-        words = [readings[entry].words for entry in entries.tolist()]
         case = Case(
             winner=features[winners],
             confidence=confidence,
             shares=shares,
             absent=absent,
-            ambiguous=np.array([not self._ambiguous.isdisjoint(found) for found in words], bool),
-            cut_short=np.array([len(found) > MOST_WORDS for found in words], bool),
+            cut_short=np.array([len(reading.words) > MOST_WORDS for reading in readings])[entries],
             proposed=self.knowledge.terms.records["proposed"][terms[winners]],
             selectable=self.concepts.is_selectable[concepts[winners]],
             always_review=self.concepts.is_always_reviewed[concepts[winners]],
@@ -65,11 +62,6 @@ class Scorer:
         answers["terms"][entries] = np.where(rows >= 0, terms[rows], -1)
         answers["reason"][entries] = decide(case, self.threshold)
         answers["unexplained"][entries] = case.winner["covered"] < 0.999
-
-    @cached_property
-    def _ambiguous(self) -> frozenset[str]:
-        short_forms = self.knowledge.vocabulary.lexicon.short_forms
-        return frozenset(token for token, meanings in short_forms.items() if len(meanings) > 1)
 
 
 def scores_of(answers: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ _NEIGHBOURS = 8
 
 @dataclass
 class Speller:
-    tokens: list[str]  # sorted
+    tokens: Sequence[str]  # sorted
     counts: np.ndarray  # how many terms hold each token
     by_ending: np.ndarray  # the tokens' numbers, sorted by their reversed spelling
     shortened: np.ndarray  # sorted: the hash of a token less one letter, above the token's number
@@ -46,26 +46,27 @@ class Speller:
         ]
 
     def _typo(self, token: str, near: list[int], lexicon: Lexicon) -> str | None:
-        if not near:
-            return None
-        sound = lexicon.sound(token)
-        best, meant = (False, 0, False, 0), None
+        best, meant = (False, False, 0), None
         for number in near:
             known = self.tokens[number]
-            distance, sounds_alike = OSA.distance(token, known), lexicon.sound(known) == sound
+            distance = OSA.distance(token, known)
             swapped = distance == 1 and sorted(token) == sorted(known)
-            if not sounds_alike and (distance > 1 or max(len(token), len(known)) <= SHORTEST - swapped):
+            slip = distance == 1 and max(len(token), len(known)) > SHORTEST - swapped
+            sounds_alike = (slip or len(token) > _MORPHEME or distance == 1) and lexicon.sound(
+                known
+            ) == lexicon.sound(token)
+            if not (slip or sounds_alike):
                 continue
-            if lexicon.marks(token) and lexicon.opposed(token, known):
+            if lexicon.opposed(token, known):
                 return None
             if not (sounds_alike or swapped) and self._well_formed(token, known, lexicon):
                 return None
-            if (merit := (sounds_alike, 3 - distance, swapped, self.counts.item(number))) > best:
+            if (merit := (sounds_alike, swapped, self.counts.item(number))) > best or meant is None:
                 best, meant = merit, known
         return meant
 
     def _well_formed(self, token: str, known: str, lexicon: Lexicon) -> bool:
-        """Whether a token one edit from a known one may be a real word, as "laringitis" is beside "faringitis".
+        """Whether a token one edit from a known one may be a real word: "laringitis" beside "faringitis".
 
         A slip of the finger seldom spells a root or an ending that other words have. A medical word
         nearly always is such a root and such an ending.

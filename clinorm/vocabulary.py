@@ -21,8 +21,8 @@ class Vocabulary:
     """A token is a run of letters or digits as typed; a word is what it is compared as."""
 
     lexicon: Lexicon
-    words: list[str]
-    forms: dict[str, list[str]]  # the words of each token that the terms hold
+    words: Sequence[str]
+    forms: dict[str, str]  # the words of each token that the terms hold, with spaces between
     speller: Speller
 
     @classmethod
@@ -30,9 +30,9 @@ class Vocabulary:
         counts = Counter(chain.from_iterable(wording.split() for wording in wordings))
         spelled_out = " ".join(chain.from_iterable(lexicon.short_forms.values())).split()
         tokens = sorted({*counts, *lexicon.stops, *lexicon.short_forms, *spelled_out})
-        forms = {token: list(lexicon.words(token)) for token in tokens}
+        forms = {token: " ".join(lexicon.words(token)) for token in tokens}
         words = {
-            *chain.from_iterable(forms.values()),
+            *" ".join(forms.values()).split(),
             *"15",
             *lexicon.stops,
             *(t for t in tokens if len(t) == 1),
@@ -58,23 +58,26 @@ class Vocabulary:
                 if len(token) == 1 and (letter := self.lexicon.type_of(tokens, place)):
                     words.append(letter)
                 else:
-                    words += forms[token] if token in forms else new_forms[token]
+                    words += (forms[token] if token in forms else new_forms[token]).split()
             # A text of stop words alone may be a short form: "LA", "to".
             readings.append(Reading(list(dict.fromkeys(words or tokens)), repairs))
         return readings
 
-    def _read_unknown(self, tokens: set[str]) -> tuple[dict[str, list[str]], set[str]]:
+    def _read_unknown(self, tokens: set[str]) -> tuple[dict[str, str], set[str]]:
         """The words of each token, and the tokens that were repaired."""
-        forms = {token: list(self.lexicon.words(token)) for token in tokens}
+        forms = {token: " ".join(self.lexicon.words(token)) for token in tokens}
         strange = [
             token
             for token, words in forms.items()
-            if SHORTEST <= len(token) <= LONGEST and token.isalpha() and words[0] not in self.numbers
+            if SHORTEST <= len(token) <= LONGEST
+            and token.isalpha()
+            and words not in self.numbers
+            and " " not in words
         ]
         repaired = set()
         for token, meant in zip(strange, self.speller.repair(strange, self.lexicon), strict=True):
             if meant:
-                forms[token] = [word for part in meant.split() for word in self.forms[part]]
+                forms[token] = " ".join(self.forms[part] for part in meant.split())
                 repaired.add(token)
         return forms, repaired
 

@@ -21,16 +21,22 @@ def train_embedding(
     """Learns from the `listed` terms. `concept_of` rises; `support` says how much each concept is used."""
     row_of, table = _train_table(vectors.take(listed), concept_of[listed], width, seed)
     terms = project(vectors, row_of, table)
-    members = csr_array((np.ones(len(listed), np.float32), (concept_of[listed], listed)), (len(support), len(terms)))
+    members = csr_array(
+        (np.ones(len(listed), np.float32), (concept_of[listed], listed)), (len(support), len(terms))
+    )
     sums = members @ terms
     lengths = np.linalg.norm(sums, axis=1) + np.float32(1e-9)
     centres = np.rint(sums * (UNIT / lengths[:, None])).clip(-127, 127).astype(np.int8)
     spread = 1 - lengths / (UNIT * np.maximum(members.sum(1), 1))
-    most_used = np.argsort(-support, kind="stable")[: min(SEARCHED, np.count_nonzero(support))].astype(np.int32)
+    most_used = np.argsort(-support, kind="stable")[: min(SEARCHED, np.count_nonzero(support))].astype(
+        np.int32
+    )
     return Embedding(row_of, table, terms, centres, spread.round(2), most_used, centres[most_used].T.copy())
 
 
-def _train_table(vectors: Sparse, concept_of: np.ndarray, width: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _train_table(
+    vectors: Sparse, concept_of: np.ndarray, width: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
     random = np.random.default_rng(seed)
     columns, rows = np.unique(vectors.columns, return_inverse=True)
     row_of = np.full(width, -1, np.int32)

@@ -58,7 +58,9 @@ def pair_features(terms: Terms, first: np.ndarray, second: np.ndarray, in_class:
     return hstack([csr_array(metrics), *differences, *(part @ in_class for part in differences)], "csr")
 
 
-def fit_maxent(words: Words, terms: Terms, index: Index, vectors: Sparse, classes: Sequence[Sequence[int]], seed: int) -> None:
+def fit_maxent(
+    words: Words, terms: Terms, index: Index, vectors: Sparse, classes: Sequence[Sequence[int]], seed: int
+) -> None:
     """Fits the score on terms and what they retrieve, and writes its weights into `words`."""
     listed = np.flatnonzero(terms.records["variants"])
     queries = np.array(sorted(Random(seed).sample(listed.tolist(), min(len(listed), _MOST_QUERIES))))

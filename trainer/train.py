@@ -21,6 +21,7 @@ from trainer.corpus import Corpus
 from trainer.examples import Examples, cross_fit
 from trainer.folds import Source, fold_count, has_enough_history
 from trainer.options import TrainingOptions
+from trainer.private import private_words
 from trainer.quality import Outcomes, measure
 from trainer.ranker import PARTS, HeldOut, fit_ranker
 from trainer.words import Links
@@ -78,15 +79,21 @@ def _assemble(scorer: Scorer, built: Built) -> Model:
     rows: dict[str, int] = {}
     wording_of = np.array([rows.setdefault(term.wording, len(rows)) for term in built.terms], np.int32)
     texts = [term.text for term in built.terms]
-    return Model(scorer, texts, list(rows), wording_of, scorer.answer(list(rows)), _classes(built.links))
+    return Model(
+        scorer,
+        texts,
+        list(rows),
+        private_words(built.terms),
+        wording_of,
+        scorer.answer(list(rows)),
+        _classes(built.links),
+    )
 
 
 def _classes(links: Links) -> list[SynonymClass]:
     vocabulary, differences = links.vocabulary, links.differences
     counts = Counter(dict(zip(vocabulary.speller.tokens, vocabulary.speller.counts.tolist(), strict=True)))
-    spelled = {
-        vocabulary.forms[t][0]: t for t, _ in reversed(counts.most_common()) if len(vocabulary.forms[t]) == 1
-    }
+    spelled = {vocabulary.forms[token]: token for token, _ in reversed(counts.most_common())}
     classes: list[SynonymClass] = []
     for members in links.classes:
         pairs = [((a, b), (members[a], members[b])) for a, b in combinations(range(len(members)), 2)]
@@ -109,7 +116,7 @@ def _quality(examples: Examples, held_out: HeldOut, on_history: bool, threshold:
     ranking, confidence = held_out
     winners, size = ranking.rows[:, 0], len(examples.entries)
     no = np.zeros(len(winners), bool)
-    case = Case(examples.features[winners], confidence, ranking.shares, ranking.absent, no, no, no, ~no, no)
+    case = Case(examples.features[winners], confidence, ranking.shares, ranking.absent, no, no, ~no, no)
     right, coded, confidences = np.zeros(size, bool), np.zeros(size, bool), np.zeros(size)
     right[ranking.entries], confidences[ranking.entries] = examples.right[winners], confidence
     coded[ranking.entries] = decide(case, threshold) == 0

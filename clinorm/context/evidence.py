@@ -1,6 +1,6 @@
 """What the matcher has said of an entry's spans, gathered so that a batch of entries asks together."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Mapping
 from functools import cache
 from typing import TypeVar
 
@@ -27,9 +27,12 @@ class Evidence:
         if missing := [text for text in texts if text not in self.matches]:
             yield missing
 
-    def answer(self, texts: Iterable[str]) -> None:
-        if distinct := list(dict.fromkeys(texts)):
-            self.matches.update(zip(distinct, self._matcher.match(distinct), strict=True))
+    def answer(self, texts: Iterable[str], folded: Mapping[str, str] = {}) -> None:
+        """Matches the texts, and those of `folded`, whose wordings are known already."""
+        if wordings := {**folded, **{text: self._matcher.wording(text) for text in texts}}:
+            self.matches.update(
+                zip(wordings, self._matcher.match_wordings([*wordings.values()]), strict=True)
+            )
 
     def best_span(self, mention: Mention) -> Span:
         """The core, unless the mention is a known wording as it is written."""

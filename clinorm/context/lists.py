@@ -12,9 +12,9 @@ LONGEST_ITEM = 6  # words
 
 
 class Lists:
-    def __init__(self, known: Container[str], glue: Container[str]) -> None:
-        """`known` holds the folded wordings that may be items, and `glue` the words that may part two."""
-        self._known, self._glue = known, glue
+    def __init__(self, known: Container[str], generic: Container[str], glue: Container[str]) -> None:
+        """An item is a `known` wording that is not `generic`; a word of `glue` may part two."""
+        self._known, self._generic, self._glue = known, generic, glue
 
     def items(self, problem: Problem, match_of: Callable[[Mention], Match]) -> list[Problem]:
         """The problem itself, unless no concept covers it and it is several known wordings in a row."""
@@ -41,7 +41,7 @@ class Lists:
             for word in words[end : end + LONGEST_ITEM]:
                 wording = f"{wording} {word}" if wording else word
                 end += 1
-                if wording in known and end not in came_from:
+                if wording in known and wording not in self._generic and end not in came_from:
                     came_from[end] = start
                     places.append(end)
         place = len(words)

@@ -15,7 +15,6 @@ from clinorm.context.scope import Problem, spread_cues
 from clinorm.context.split import Splitter
 from clinorm.context.weigh import Weigher
 from clinorm.cues import Cues
-from clinorm.fold import fold
 from clinorm.matcher import Match, Matcher
 
 
@@ -26,7 +25,7 @@ class Reader:
         self._matcher = matcher
         self._scanner = Scanner(cues, matcher.knows_word, matcher.knows)
         phrases = self._scanner.phrases
-        self._lists = Lists(set(matcher.model.wordings) - phrases.generic, phrases.words_of("resume"))
+        self._lists = Lists(matcher.known, phrases.generic, phrases.words_of("resume"))
         self.carried = Carried(self._scanner, matcher.concepts.terms)
         self.has_cues = bool(cues.get("negated", {}).get("before"))
 
@@ -35,23 +34,23 @@ class Reader:
         evidence = evidence or Evidence(self._matcher)
         weigher = Weigher(evidence, self.carried, self._scanner.phrases.wordings)
         is_plain, scan, matches = self._scanner.is_plain, self._scanner.scan, evidence.matches
-        plain: dict[str, list[str]] = {}
+        plain: dict[str, str] = {}
         steps: dict[str, Asking[list[Reading]]] = {}
         for text in dict.fromkeys(texts):
-            words = fold(text).split()
-            if is_plain(text, words):
-                plain[text] = words
+            wording = self._matcher.wording(text)
+            if is_plain(text, wording.lower().split()):
+                plain[text] = wording
             elif _matter(text, marks := scan(text)):
                 steps[text] = self._read(text, marks, evidence, weigher)
             else:
-                plain[text] = words
+                plain[text] = wording
 
         # Each round matches what all entries ask for in one call. Few entries need a second round.
         readings: dict[str, list[Reading]] = {}
-        evidence.answer([*plain, *_advance(steps, readings)])
-        for text, words in plain.items():
+        evidence.answer(_advance(steps, readings), plain)
+        for text, wording in plain.items():
             match = matches[text]
-            if match.unexplained and not match.known and self._lists.item_starts(words, match):
+            if match.unexplained and not match.known and self._lists.item_starts(wording.split(), match):
                 steps[text] = self._read(text, scan(text), evidence, weigher)
         while steps:
             evidence.answer(_advance(steps, readings))
