@@ -40,7 +40,7 @@ class Stage:
         self.cleanup = cleanup
         self.folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="clinorm-demo-")))
         self.running: dict[str, subprocess.Popen[bytes]] = {}
-        self.settings = Settings(models=self.folder / "models")
+        self.settings = Settings.model_validate({"models": self.folder / "models"})
 
     def start(self, name: str, *command: str | Path, show: bool = False) -> subprocess.Popen[bytes]:
         log = None if show else self.cleanup.enter_context((self.folder / f"{name}.log").open("wb"))
@@ -118,7 +118,7 @@ def demo(
         stage = Stage(cleanup)
         _heading("1. Train a model on the Spanish sample (model-written, not for clinical use)")
         typer.echo("The first run compiles the search code, which takes about a minute.")
-        train = ["train", "--thesaurus", sample.THESAURUS, "--history", sample.HISTORY, "--language", "es"]
+        train = ["train", f"--thesaurus={sample.THESAURUS}", f"--history={sample.HISTORY}", "--language=es"]
         stage.finish(stage.clinorm("train", *train, "--out", "first.clinorm", show=True))
         second = stage.clinorm("second", *train, "--history", sample.CODED_SINCE, "--out", "second.clinorm")
 
@@ -172,7 +172,9 @@ def _start_services(stage: Stage) -> None:
         stage.wait(lambda: path.exists() or redis.poll() is not None, "Redis")
         redis_url = f"unix://{path}" if path.exists() else None
     typer.echo("Redis: started" if redis_url else "Redis: none here, so the worker follows the model folder")
-    stage.settings = Settings(kafka=address, redis=redis_url, models=stage.settings.models)  # type: ignore[arg-type]
+    stage.settings = Settings.model_validate(
+        {"kafka": address, "redis": redis_url, "models": stage.settings.models}
+    )
 
 
 def _serve_desk(stage: Stage, stream: Stream) -> None:

@@ -186,7 +186,7 @@ def diff(
     from clinorm.registry.diff import Difference
 
     registry = open_registry(settings)
-    difference = Difference(*(warmed(_read(registry, model)) for model in (old, new)), entries)
+    difference = Difference(warmed(_read(registry, old)), warmed(_read(registry, new)), entries)
     if as_json:
         for record in difference.records():
             typer.echo(orjson.dumps(record))

@@ -7,13 +7,17 @@ from typing import Any
 
 import typer
 
-from clinorm.comparison import changes, history_wordings, retired_codes, thesaurus_terms
+from clinorm.comparison import Kind, changes, history_wordings, retired_codes, thesaurus_terms
 from clinorm.fold import fold
 from clinorm.normalizer import Normalizer
 from clinorm.readers import read_entries
 from clinorm.terminal import print_table
 
-KINDS = {"recoded": "coded differently", "now_review": "now in review", "now_coded": "newly coded"}
+KINDS: dict[Kind, str] = {
+    "recoded": "coded differently",
+    "now_review": "now in review",
+    "now_coded": "newly coded",
+}
 
 
 class Difference:
