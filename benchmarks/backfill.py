@@ -36,7 +36,7 @@ def run(model: Path, file: Path, suffix: str) -> tuple[float, float, int]:
     """Wall seconds, CPU seconds and peak megabytes."""
     command = [sys.executable, "-m", "clinorm", "normalize", "--model", model, file]
     start = time.perf_counter()
-    process = subprocess.Popen([*map(str, command), f"--out={file}.out.{suffix}"], stderr=subprocess.DEVNULL)
+    process = subprocess.Popen([*map(str, command), f"--out={file}.out.{suffix}"])
     _, failed, usage = os.wait4(process.pid, 0)
     if failed:
         sys.exit(f"clinorm normalize failed on {file.name}")

@@ -9,7 +9,7 @@ from clinorm.readers.codes import MANGLED, CodeFinder, as_code, is_mangled
 from clinorm.readers.columns import CODE, TEXT
 from clinorm.readers.options import DEFAULTS, ReadOptions
 from clinorm.readers.report import Skipped
-from clinorm.readers.table import read_table
+from clinorm.readers.table import Table, open_table, read_table
 from clinorm.thesaurus import HistoryRow
 from schemas.results import MAX_TEXT_LENGTH
 
@@ -28,9 +28,13 @@ def read_history(
     history: list[HistoryRow] = []
     for path in map(Path, paths):
         skipped, before, unusable = Skipped(path), len(history), False
-        for row in read_table(path, columns, options):
+        table = open_table(path, columns, options)
+        about = _models_answers(table)
+        for row in table.rows:
             text, typed = row.values[0].strip(), as_code(row.values[1])
-            if is_mangled(typed):
+            if typed and about is not None and set(typed.split("|")) <= set(row.cells[about].split("|")):
+                cause = "the code that a model gave, which no person has changed"
+            elif is_mangled(typed):
                 cause = MANGLED
             elif not (text and typed):
                 cause = "no code" if text else "no text"
@@ -45,8 +49,17 @@ def read_history(
             unusable = True
         skipped.report()
         if unusable and len(history) == before:
-            raise InvalidFile(f"{path}: no row has a text and one of the thesaurus's codes")
+            whose = "" if about is None else " from a person; a model's own output is never history"
+            raise InvalidFile(f"{path}: no row has a text and one of the thesaurus's codes{whose}")
     return history
+
+
+def _models_answers(table: Table) -> int | None:
+    """Where `about` is, if the codes are in the column that `normalize --out` added."""
+    # An added column comes after any of the input's that has its name, and so is the one kept here.
+    places = {name.strip().lower().replace("clinorm_", ""): at for at, name in enumerate(table.header)}
+    is_output = {"about", "assertion"} <= places.keys() and places.get("code") == table.positions[1]
+    return places["about"] if is_output else None
 
 
 def read_labelled(

@@ -8,6 +8,7 @@ import pytest
 
 from clinorm import commands
 from clinorm.errors import ClinormError
+from clinorm.readers import read_history
 from clinorm.spreadsheet import safe_cell, table_writer
 from tests.clinorm.readers.files import write
 
@@ -60,6 +61,17 @@ def test_a_csv_keeps_the_inputs_rows_and_columns(tmp_path, normalize):
         ("010", "dm2, no asma", "", "coded", "E11.9"),
     ]
     assert (rows[2]["reason"], rows[3]["assertion"]) == ("empty_text", "present|negated")
+
+
+def test_a_models_own_codes_are_not_history_but_a_persons_beside_them_are(tmp_path, normalize):
+    out = tmp_path / "out.csv"
+    normalize(write(tmp_path / "a.txt", "hta\ndm2\nturno para el martes"), out=out)
+    with pytest.raises(ClinormError, match="own output"):
+        read_history([out])
+    edited = out.read_text("utf-8").replace('"review",""', '"review","Z02.9"').replace("E11.9", "E11.8", 1)
+    assert read_history([write(out, edited)]) == [("dm2", "E11.8"), ("turno para el martes", "Z02.9")]
+    normalize(write(tmp_path / "a.csv", "text,code\nhta,I10\n"), out=out)
+    assert read_history([out]) == [("hta", "I10")]
 
 
 def test_text_stays_text_in_a_workbook(tmp_path, normalize):
