@@ -110,9 +110,11 @@ class Cluster:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         for worker in self.workers:
             worker.stop(signal.SIGKILL)
+            if error:
+                error.add_note(f"The end of a worker's log:\n{worker.log[-4000:]}")
 
     def create_topics(self) -> None:
         kafka.ensure_topics(self.settings, [getattr(self.settings, f"{name}_topic") for name in TOPICS])

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -16,6 +17,7 @@ from clinorm.errors import ClinormError
 from clinorm.settings import InvalidSetting, Settings
 
 TIMEOUT = 20.0  # seconds that a request may take before the broker counts as unreachable
+REPEAT_INTERVAL = 10.0  # seconds before a line of librdkafka's is logged again
 OPTION_PREFIX = "CLINORM_RDKAFKA_"
 
 # A site may change these.
@@ -41,12 +43,34 @@ FIXED: dict[str, dict[str, Any]] = {
     "consumer": {"enable.auto.offset.store": "false", "isolation.level": "read_committed"},
 }
 DECISIONS_CONFIG = {"cleanup.policy": "compact", "retention.ms": "-1", "retention.bytes": "-1"}
+_NO_LEADER = {
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.OFFSET_NOT_AVAILABLE,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+}
 
 Client = TypeVar("Client")
 
 log = logging.getLogger("clinorm.kafka")
-# Each kind of client gets all of the site's settings, and would warn about those meant for another.
-log.addFilter(lambda record: "will be ignored by this" not in record.getMessage())
+_last_said: dict[object, float] = {}
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """While a broker is away, librdkafka says the same many times a second."""
+    label, _, text = record.getMessage().partition(" ")
+    if label == "CONFWARN" and "will be ignored" in text:
+        return False  # each kind of client gets all of the site's settings
+    kind = label, re.sub(r"\d+", "", text)[:200]
+    if record.levelno > logging.DEBUG and record.created - _last_said.get(kind, 0) < REPEAT_INTERVAL:
+        return False
+    if len(_last_said) > 1000:
+        _last_said.clear()
+    _last_said[kind] = record.created
+    return True
+
+
+log.addFilter(_is_news)
 
 
 class KafkaUnavailable(ClinormError):
@@ -164,6 +188,18 @@ def partitions_of(client: Consumer, topics: Iterable[str], timeout: float = TIME
     return partitions
 
 
+def span_of(client: Consumer, partition: Partition, timeout: float = TIMEOUT) -> tuple[int, int]:
+    """A partition's oldest offset and its end. Waits for a leader that is new or being elected."""
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            return client.get_watermark_offsets(partition, timeout)
+        except KafkaException as error:
+            if error.args[0].code() not in _NO_LEADER or time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
+
+
 def read_topics(settings: Settings, topics: Iterable[str], follow: bool = False) -> Iterator[Message | None]:
     """Yields every record from the beginning, then None once all that was there at the start has come.
 
@@ -172,7 +208,7 @@ def read_topics(settings: Settings, topics: Iterable[str], follow: bool = False)
     """
     with explained(settings), closing(consumer(settings, {"enable.partition.eof": True})) as client:
         partitions = partitions_of(client, topics)
-        ends = {(p.topic, p.partition): client.get_watermark_offsets(p, TIMEOUT)[1] for p in partitions}
+        ends = {(p.topic, p.partition): span_of(client, p)[1] for p in partitions}
         client.assign(partitions)
         heard = time.monotonic()
         while ends:

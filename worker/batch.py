@@ -12,10 +12,10 @@ from schemas.entries import Entry
 from schemas.rejected import InvalidMessage, Rejected
 from schemas.results import SCHEMA_VERSION, Result
 
-# A replayed message says in this header when and where it was first sent, and so keeps its default
-# revision and its format. With no topic, it is in our own format.
-REPLAYED = "clinorm-replayed"
-_REPLAYED_VALUE = re.compile(rb"(\d{1,18}) ([\w.-]{0,249})")
+# A replayed message says before its key when and where it was first sent, and so keeps its default
+# revision and its format; with no topic, it is in our own. A header cannot serve: confluent-kafka
+# ends the process when it is asked for the headers of a message that has one whose name is not UTF-8.
+_REPLAYED = re.compile(rb"clinorm-replayed (\d{1,18}) ([\w.-]{0,249}) ")
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -47,7 +47,7 @@ class Batch:
     def _rejection(
         self, message: Any, problem: InvalidMessage, result: Result | None, whole: bool
     ) -> Rejected:
-        timestamp, first_topic = first_sent(message)
+        timestamp, first_topic, key = first_sent(message)
         return {
             "schema": SCHEMA_VERSION,
             "id": result["id"] if result else None,
@@ -65,29 +65,24 @@ class Batch:
                 "offset": message.offset(),
                 "timestamp": timestamp,
                 "first_topic": first_topic,
-                "key": _base64(message.key()) if whole else None,
+                "key": _base64(key) if whole else None,
                 "value": _base64(message.value()) if whole else None,
                 "truncated": not whole,
             },
         }
 
 
-def first_sent(message: Any) -> tuple[int, str]:
-    """When a message was first sent, in milliseconds, and to which topic."""
-    try:
-        headers = message.headers()
-    except (UnicodeDecodeError, SystemError):  # a header whose name is not UTF-8
-        headers = None
-    if headers:
-        for name, value in headers:
-            if name == REPLAYED and (found := _REPLAYED_VALUE.fullmatch(value or b"")):
-                return int(found[1]), found[2].decode()
+def first_sent(message: Any) -> tuple[int, str, bytes | None]:
+    """When a message was first sent, in milliseconds, to which topic, and with what key."""
+    key = message.key()
+    if key and (mark := _REPLAYED.match(key)):
+        return int(mark[1]), mark[2].decode(), key[mark.end() :] or None
     timestamp = message.timestamp()[1]
-    return timestamp if timestamp > 0 else 0, message.topic()
+    return timestamp if timestamp > 0 else 0, message.topic(), key
 
 
-def replay_headers(first: tuple[int, str]) -> list[tuple[str, bytes]]:
-    return [(REPLAYED, "{} {}".format(*first).encode())]
+def replay_key(timestamp: int, topic: str, key: bytes | None) -> bytes:
+    return f"clinorm-replayed {timestamp} {topic} ".encode() + (key or b"")
 
 
 def _base64(data: bytes | None) -> str | None:

@@ -103,7 +103,6 @@ def replay(
 ) -> None:
     """Submit entries again, for the running workers to answer. A coder's result is never overridden."""
     from worker import replay as choose
-    from worker.batch import replay_headers
     from worker.send import send_records
 
     if bool(rejected or reason) == bool(model):
@@ -118,6 +117,6 @@ def replay(
     if dry_run:
         typer.echo(f"Would submit {sum(1 for _ in records):,} messages.")
     else:
-        typer.echo(f"Submitted {send_records(settings, records, replay_headers):,} messages.")
+        typer.echo(f"Submitted {send_records(settings, records):,} messages.")
     for why, count in passed.items():
         typer.echo(f"Left out {count:,} that {why}.")

@@ -22,8 +22,8 @@ class Decoder:
     def decode(self, batch: Batch) -> None:
         """Fills the batch's `entries`, `origins` and `unusable`."""
         for message in batch.messages:
-            timestamp, topic = first_sent(message)
-            for fields in self._read(message, topic):
+            timestamp, topic, key = first_sent(message)
+            for fields in self._read(message, topic, key):
                 try:
                     if type(fields) is InvalidMessage:
                         raise fields
@@ -33,10 +33,10 @@ class Decoder:
                     # A copy: the traceback would tie the whole batch into a cycle.
                     batch.unusable.append((message, InvalidMessage(problem.reason, problem.detail)))
 
-    def _read(self, message: Any, topic: str) -> Sequence[Any]:
+    def _read(self, message: Any, topic: str, key: bytes | None) -> Sequence[Any]:
         value = message.value()
         if value is None:
-            return [_withdrawal(message.key())]
+            return [_withdrawal(key)]
         read = self._decoders.get(topic)
         if read is None:
             try:

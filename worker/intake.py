@@ -126,7 +126,7 @@ class Intake:
         committed = self._consumer.committed([partition], kafka.TIMEOUT)[0].offset
         expected = max(committed, self._handed_on.get(_place(partition), -1))
         if expected >= 0:
-            oldest, _ = self._consumer.get_watermark_offsets(partition, kafka.TIMEOUT)
+            oldest, _ = kafka.span_of(self._consumer, partition)
             place = {"topic": partition.topic, "partition": partition.partition, "offset": expected}
             if oldest > expected:
                 self.missed += oldest - expected

@@ -44,16 +44,12 @@ class Delivery:
     """A producer whose every delivery report is checked. For one thread at a time.
 
     Without `patient`, a broker that stays away past the producer's timeout is a failure too.
-    `headers` makes a record's headers from its event.
     """
 
-    def __init__(
-        self, settings: Settings, patient: bool = True, headers: Callable[[Any], Any] | None = None
-    ) -> None:
+    def __init__(self, settings: Settings, patient: bool = True) -> None:
         self.retries = 0
         self.waiting = False  # for a broker that is away
         self.patient = patient
-        self._headers = headers
         self._failures: dict[tuple[Any, Any], KafkaError] = {}
         reports = {"delivery.report.only.error": True, "on_delivery": self._report}
         self._producer = kafka.producer(settings, reports)
@@ -87,14 +83,11 @@ class Delivery:
     def _attempt(self, records: Sequence[Record]) -> list[Record]:
         """Gives what to send again: all records of each key that had a failure, to keep their order."""
         self._failures = {}
-        produce, headers = self._producer.produce, self._headers
-        for topic, key, value, event in records:
+        produce = self._producer.produce
+        for topic, key, value, _ in records:
             while True:
                 try:
-                    if headers:
-                        produce(topic, value, key, headers=headers(event))
-                    else:
-                        produce(topic, value, key)
+                    produce(topic, value, key)
                 except BufferError:
                     self._producer.poll(0.1)
                     continue

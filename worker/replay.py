@@ -17,6 +17,7 @@ from clinorm import kafka
 from clinorm.settings import Settings
 from schemas.entries import CARRIED
 from schemas.rejected import Source
+from worker.batch import first_sent, replay_key
 from worker.publish import Record
 from worker.tail import current_results, events
 
@@ -36,7 +37,7 @@ def answered_by(settings: Settings, model: str, passed: Counter[str]) -> Iterato
             continue
         fields: Any = result
         entry = {name: fields[name] for name in ("id", "revision", "text", *CARRIED) if name in fields}
-        yield settings.entries_topic, result["id"].encode(), orjson.dumps(entry), (0, "")
+        yield settings.entries_topic, replay_key(0, "", result["id"].encode()), orjson.dumps(entry), None
 
 
 def rejected(settings: Settings, reasons: Collection[str], passed: Counter[str]) -> Iterator[Record]:
@@ -61,11 +62,11 @@ def rejected(settings: Settings, reasons: Collection[str], passed: Counter[str])
             if not (found := _bytes_of(source, client)):
                 passed[GONE] += 1
                 continue
-            first = source["timestamp"], source["first_topic"]
+            key, value = replay_key(source["timestamp"], source["first_topic"], found[0]), found[1]
             # A message that fails again after a replay is on the topic twice.
-            content = hashlib.blake2b(repr((first, found)).encode(), digest_size=16).digest()
+            content = hashlib.blake2b(repr((key, value)).encode(), digest_size=16).digest()
             if content not in seen:
-                yield settings.entries_topic, *found, first
+                yield settings.entries_topic, key, value, None
             seen.update((place, content))
 
 
@@ -79,4 +80,4 @@ def _bytes_of(source: Source, client: Consumer) -> tuple[bytes | None, bytes | N
     client.unassign()
     if message is None or message.error() or message.offset() != source["offset"]:
         return None
-    return message.key(), message.value()
+    return first_sent(message)[2], message.value()

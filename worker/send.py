@@ -1,6 +1,6 @@
 """Publishes entries, as an EHR would."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -19,11 +19,9 @@ def send_entries(settings: Settings, entries: Iterable[Mapping[str, Any]]) -> in
     return send_records(settings, ((topic, str(e["id"]).encode(), orjson.dumps(e), None) for e in entries))
 
 
-def send_records(
-    settings: Settings, records: Iterable[Record], headers: Callable[[Any], Any] | None = None
-) -> int:
+def send_records(settings: Settings, records: Iterable[Record]) -> int:
     kafka.ensure_topics(settings, [settings.entries_topic])
-    delivery = Delivery(settings, patient=False, headers=headers)
+    delivery = Delivery(settings, patient=False)
     records = iter(records)
     count = unsent = 0
     while chunk := list(islice(records, CHUNK)):

@@ -49,6 +49,6 @@ def _committed_lag(settings: InputSettings) -> dict[str, int]:
     with kafka.explained(settings), closing(kafka.consumer(settings)) as client:
         partitions = kafka.partitions_of(client, settings.input_topics, KAFKA_TIMEOUT)
         for partition in client.committed(partitions, KAFKA_TIMEOUT):
-            oldest, end = client.get_watermark_offsets(partition, KAFKA_TIMEOUT)
+            oldest, end = kafka.span_of(client, partition, KAFKA_TIMEOUT)
             lag[partition.topic] += max(end - max(partition.offset, oldest), 0)
     return lag

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from benchmarks.cluster import train_pair
-from benchmarks.faults import FAULTS
+from benchmarks.faults.catalogue import FAULTS
 from benchmarks.faults.run import Plan, run_fault
 from clinorm import sample
 from deploy import stack
@@ -16,7 +16,7 @@ from deploy import stack
 def main(
     faults: Annotated[list[str] | None, typer.Argument(help=f"Any of: {', '.join(FAULTS)}.")] = None,
     entries: int = 200_000,
-    rate: Annotated[int, typer.Option(help="Entries a second.")] = 4000,
+    rate: Annotated[int, typer.Option(help="Entries a second.")] = 2000,
 ) -> None:
     failed = False
     with TemporaryDirectory() as scratch, stack.Kafka(Path(scratch, "kafka")) as broker:

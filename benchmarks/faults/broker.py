@@ -38,8 +38,11 @@ def broker_outage(run: Run) -> None:
         broker.process.send_signal(signal.SIGSTOP)
         worker.process.send_signal(signal.SIGCONT)
         time.sleep(2)
-        if worker.metric("clinorm_lag_seconds"):
-            wait_for(lambda: worker.metric("clinorm_delivery_retries_total"))
+        wait_for(
+            lambda: (
+                worker.metric("clinorm_delivery_retries_total") or not worker.metric("clinorm_lag_seconds")
+            )
+        )
         broker.process.send_signal(signal.SIGCONT)
         run.recover()
     assert worker.is_ready()

@@ -2,7 +2,7 @@ import typer
 
 from benchmarks.stream import latency, memory, throughput
 
-app = typer.Typer(no_args_is_help=True, add_completion=False)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (throughput.throughput, latency.latency, memory.backlog, memory.swaps):
     app.command()(command)
 app()

@@ -46,7 +46,7 @@ def work_off(cluster: Cluster, worker: WorkerProcess, texts: Sequence[str]) -> t
         partitions = kafka.partitions_of(client, [settings.normalized_topic])
 
         def published() -> int:
-            return sum(client.get_watermark_offsets(partition, kafka.TIMEOUT)[1] for partition in partitions)
+            return sum(kafka.span_of(client, partition)[1] for partition in partitions)
 
         target = published() + len(texts)
         worker.process.send_signal(signal.SIGSTOP)

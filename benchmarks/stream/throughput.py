@@ -1,6 +1,9 @@
 """Kafka to Kafka, in entries for each CPU-second of the worker."""
 
+import random
 import time
+from collections import defaultdict
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +15,13 @@ from clinorm import Normalizer
 
 LIBRARY_BATCH = 500
 KNOWN_WORDINGS = 50_000
+ROWS = {
+    "library": ("Library, new entries", ""),
+    "new": ("Kafka to Kafka, new entries", "library"),
+    "faust": ("Plain Faust, passing through", ""),
+    "known": ("Kafka to Kafka, known wordings with repeats", "faust"),
+    "distinct": ("Kafka to Kafka, known wordings, each once", "faust"),
+}
 
 
 def throughput(
@@ -26,8 +36,12 @@ def throughput(
     new = texts_of(entries)
     concepts = Normalizer.load(model).concepts
     terms = [concepts.terms(code)[0] for code in concepts.codes]
-    known = [terms[number % len(terms)] for number in range(KNOWN_WORDINGS)]
-    rates: dict[str, list[float]] = {"library": [], "new": [], "known": [], "faust": []}
+    chance = random.Random(0)
+    chance.shuffle(terms)
+    distinct = list(islice(cycle(terms), KNOWN_WORDINGS))
+    # Zipf's law: the nth commonest problem comes up 1/n as often as the commonest.
+    known = chance.choices(terms, [1 / rank for rank in range(1, len(terms) + 1)], k=KNOWN_WORDINGS)
+    rates: dict[str, list[float]] = defaultdict(list)
     with local_cluster() as cluster:
         models = twins(model, cluster.folder)
         worker = ready_worker(cluster, model)
@@ -36,7 +50,7 @@ def throughput(
             fresh = cluster.deploy(models[number % 2])  # so that nothing is remembered from the last round
             wait_for(lambda: worker.runs(fresh))  # noqa: B023
             rates["library"].append(_library_rate(model, new))
-            for name, texts in (("new", new), ("known", known)):
+            for name, texts in (("new", new), ("known", known), ("distinct", distinct)):
                 rates[name].append(len(texts) / work_off(cluster, worker, texts)[0])
         worker.stop()
         if faust_python:
@@ -48,13 +62,11 @@ def throughput(
                 peer.workers.append(agent := WorkerProcess(command, peer.variables, peer.folder))
                 work_off(peer, agent, known[:5000])
                 rates["faust"] = [len(known) / work_off(peer, agent, known)[0] for _ in range(rounds)]
-    best = {name: max(values, default=0) for name, values in rates.items()}
-    print(f"Library, new entries:           {best['library']:9,.0f} a CPU-second")
-    print(f"Kafka to Kafka, new entries:    {best['new']:9,.0f}, {best['new'] / best['library']:.0%} of that")
-    print(f"Kafka to Kafka, known wordings: {best['known']:9,.0f}")
-    if faust_python:
-        ratio = best["known"] / best["faust"]
-        print(f"Plain Faust, passing through:   {best['faust']:9,.0f}; ours is {ratio:.1f} times that")
+    best = {name: max(values) for name, values in rates.items()}
+    for name, (title, yardstick) in ROWS.items():
+        if name in best:
+            ratio = f", {best[name] / best[yardstick]:.2f} times {yardstick}" if yardstick in best else ""
+            print(f"{title}: {best[name]:,.0f} a CPU-second{ratio}")
 
 
 def _library_rate(model: Path, texts: list[str]) -> float:

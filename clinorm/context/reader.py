@@ -17,9 +17,13 @@ from clinorm.context.weigh import Weigher
 from clinorm.cues import Cues
 from clinorm.matcher import Match, Matcher
 
+# Reading a known wording with separators or cues costs several times its look-up, and such wordings come
+# back all day. The memo starts afresh at this size.
+_REMEMBERED = 10_000
+
 
 class Reader:
-    """Keeps nothing of a batch, so threads can share it."""
+    """Keeps nothing of a batch but the readings of known wordings, so threads can share it."""
 
     def __init__(self, matcher: Matcher, cues: Cues) -> None:
         self._matcher = matcher
@@ -28,25 +32,36 @@ class Reader:
         self._lists = Lists(matcher.known, phrases.generic, phrases.words_of("resume"))
         self.carried = Carried(self._scanner, matcher.concepts.terms)
         self.has_cues = bool(cues.get("negated", {}).get("before"))
+        self._remembered: dict[str, list[Reading]] = {}
 
     def read(self, texts: Sequence[str], evidence: Evidence | None = None) -> list[Match | list[Reading]]:
-        """For each text its readings, or just its match if it is one plain problem."""
+        """For each text its readings, or just its match if it is one plain problem.
+
+        Readings may be shared with other calls, and must not be changed.
+        """
+        remembered = {} if evidence else self._remembered
         evidence = evidence or Evidence(self._matcher)
         weigher = Weigher(evidence, self.carried, self._scanner.phrases.wordings)
         is_plain, scan, matches = self._scanner.is_plain, self._scanner.scan, evidence.matches
         plain: dict[str, str] = {}
         steps: dict[str, Asking[list[Reading]]] = {}
+        readings: dict[str, list[Reading]] = {}
+        known: list[str] = []
         for text in dict.fromkeys(texts):
+            if earlier := remembered.get(text):
+                readings[text] = earlier
+                continue
             wording = self._matcher.wording(text)
             if is_plain(text, wording.lower().split()):
                 plain[text] = wording
             elif _matter(text, marks := scan(text)):
                 steps[text] = self._read(text, marks, evidence, weigher)
+                if wording in self._matcher.known:
+                    known.append(text)
             else:
                 plain[text] = wording
 
         # Each round matches what all entries ask for in one call. Few entries need a second round.
-        readings: dict[str, list[Reading]] = {}
         evidence.answer(_advance(steps, readings), plain)
         for text, wording in plain.items():
             match = matches[text]
@@ -54,6 +69,9 @@ class Reader:
                 steps[text] = self._read(text, scan(text), evidence, weigher)
         while steps:
             evidence.answer(_advance(steps, readings))
+        if len(remembered) > _REMEMBERED:
+            remembered.clear()
+        remembered.update((text, readings[text]) for text in known)
         return [readings.get(text) or matches[text] for text in texts]
 
     def _read(

@@ -235,3 +235,13 @@ def test_a_site_adds_a_language_with_a_cue_file(tmp_path):
     assert read(normalizer, "keine Pneumonie") == "negated ~pneumonia"
     assert read(normalizer, "V.a. Gicht") == "suspected ~gout"
     assert read(normalizer, "Fieber und Husten") == "present =fever | present =cough"
+
+
+def test_a_known_wording_that_comes_back_shares_nothing_with_its_earlier_result(normalizer):
+    terms = [term for code in normalizer.concepts.codes for term in normalizer.concepts.terms(code)]
+    first = Normalizer(normalizer.matcher).normalize(terms)
+    for result in normalizer.normalize(terms):
+        for finding in result["findings"]:
+            for candidate in finding["candidates"]:
+                candidate["code"] = "changed"
+    assert normalizer.normalize(terms) == first

@@ -14,12 +14,15 @@ from worker.decode import Decoder
 
 
 class Message:
-    """What the decoder asks of confluent-kafka's, which only a consumer can make."""
+    """What the decoder asks of confluent-kafka's, which only a consumer can make.
+
+    It has no `headers`, because the real one can crash the process.
+    """
 
     def __init__(self, key, value):
         self.key, self.value = lambda: key, lambda: value
         self.topic, self.partition, self.offset = lambda: "entries", lambda: 0, lambda: 0
-        self.timestamp, self.headers = lambda: (1, 1000), lambda: None
+        self.timestamp = lambda: (1, 1000)
 
 
 atoms = st.none() | st.booleans() | st.integers(-5, 2**64 - 1) | st.floats() | st.text(max_size=8)

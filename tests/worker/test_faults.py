@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.faults import FAULTS
+from benchmarks.faults.catalogue import FAULTS
 from benchmarks.faults.run import Plan, run_fault
 from clinorm import sample
 from deploy import stack

@@ -118,14 +118,6 @@ def test_bad_messages_are_rejected_with_their_bytes_and_stall_nothing(settings):
     assert {base64.b64decode(event["source"]["value"]): event["reason"] for event in events} == bad
 
 
-def test_a_header_of_any_bytes_is_harmless(settings):
-    client = kafka.producer(settings)
-    headers = [("clinorm-replayed", b"\xff"), ("clinorm-replayed", None)]
-    client.produce(settings.entries_topic, b'{"id": "headed", "text": "hta"}', headers=headers)
-    client.flush()
-    result_of(settings, "headed", status="coded")
-
-
 def test_the_senders_status_outranks_the_text(settings):
     put(settings, {"id": "refuted", "text": "hta", "assertion": "negated"})
     [finding] = result_of(settings, "refuted", assertion="negated")["findings"]
