@@ -65,7 +65,7 @@ def _parameters(body: bytes) -> dict[str, str]:
         raise _NotParameters from None
     if resource["resourceType"] != "Parameters":
         raise _NotParameters
-    given = {}
+    given: dict[str, str] = {}
     for parameter in objects_at(resource, "parameter"):
         concept = parameter.get("valueCodeableConcept")
         codings = objects_at(concept, "coding") + objects_at(parameter, "valueCoding")
