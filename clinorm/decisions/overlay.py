@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # Folding costs more than all the rest, and most findings repeat. The memo starts afresh at this size.
 _REMEMBERED_SPANS = 100_000
+HIDDEN = "…"  # stands in a candidate's `matched` for a rare word of another patient's entry
 _ANSWER_FIELDS = tuple(ModelAnswer.__annotations__)
 
 
@@ -89,7 +90,12 @@ class Overlay:
         """Whether the model learned this code, for this wording or one like it, from a withdrawn decision."""
         if not finding["about"] or not (lessons := self._taken_back.get(finding["about"]["code"])):
             return False
-        ids = lessons.get(wording, set()) | lessons.get(matched_wording(finding), set())
+        ids = {
+            i
+            for taught, ids in lessons.items()
+            if taught == wording or _matched(finding, taught)
+            for i in ids
+        }
         model, learned = self._learned
         # What an earlier model learned is not known here, so it is taken to have learned everything.
         return bool(ids & learned if result["model"] == model else ids)
@@ -101,9 +107,15 @@ def is_applicable(decision: Decision, normalizer: "Normalizer") -> bool:
     return all(code in concepts and concepts.selectable(code) for code in decision.codes)
 
 
-def matched_wording(finding: Finding) -> str:
+def matched_text(finding: Finding) -> str:
     """The term or past entry through which the model reached its first candidate."""
-    return fold(finding["candidates"][0]["matched"]) if finding["candidates"] else ""
+    return finding["candidates"][0]["matched"] if finding["candidates"] else ""
+
+
+def _matched(finding: Finding, wording: str) -> bool:
+    """Whether that was this wording or, where rare words of it are hidden, may have been."""
+    text = matched_text(finding)
+    return set(fold(text).split()) <= set(wording.split()) if HIDDEN in text else fold(text) == wording
 
 
 def without_decisions(result: Result) -> Result:

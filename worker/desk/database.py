@@ -31,7 +31,8 @@ MIGRATIONS = [
     CREATE INDEX entries_unsent ON entries (unsent) WHERE unsent > 0;
 
     -- Which entries a wording bears on. `kind` is 'review', 'answered', or 'via' where the model coded
-    -- another wording by matching this one. `variant` parts a wording's rows, by answer or by phrase.
+    -- another wording by matching this one ("…" and the code, if words of the match were hidden).
+    -- `variant` parts a wording's rows, by answer or by phrase.
     CREATE TABLE mentions (
         wording TEXT NOT NULL,
         kind TEXT NOT NULL,

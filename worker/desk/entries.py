@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import orjson
 
 from clinorm.decisions.log import phrase
-from clinorm.decisions.overlay import Overlay, matched_wording, set_findings, without_decisions
+from clinorm.decisions.overlay import HIDDEN, Overlay, matched_text, set_findings, without_decisions
 from clinorm.fold import fold
 from schemas.results import CONTEXT_REASONS, Finding, Result
 from schemas.standing import precedence
@@ -211,8 +211,10 @@ def _mentions(result: Result) -> Iterator[tuple[str, str, str, int]]:
         else:
             codes = [f["about"]["code"] for f in findings if f["start"] == start and f["about"]]
             yield wording, "answered", f" {' '.join(codes).lower()}|{finding['decision'] or ''}", start
-        if finding.get("model_answer", finding)["about"] and (via := matched_wording(finding)) != wording:
-            yield via, "via", "", start
+        if about := finding.get("model_answer", finding)["about"]:
+            matched = matched_text(finding)
+            if (via := HIDDEN + about["code"] if HIDDEN in matched else fold(matched)) != wording:
+                yield via, "via", "", start
 
 
 def _decisions(result: Result) -> set[str]:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from clinorm.decisions.log import DecisionLog, phrase
-from clinorm.decisions.overlay import is_applicable
+from clinorm.decisions.overlay import HIDDEN, is_applicable
 from clinorm.fold import fold
 from schemas.decisions import Decision
 from worker.desk.database import durably, scalar
@@ -141,6 +141,9 @@ class Journal:
         elif decision.action != "flag":
             decided = decision.scope == "wording" and not decision.undoes
             db.execute("REPLACE INTO stale_wordings (wording, decided) VALUES (?, ?)", (wording, decided))
+            if earlier := self.log.standing.get(wording, {}).get(()):
+                keys = [(HIDDEN + code,) for code in earlier.codes]
+                db.executemany("REPLACE INTO stale_wordings (wording, decided) VALUES (?, 0)", keys)
         if decision.undoes and self.forgotten(decision.undoes):
             db.execute("INSERT OR IGNORE INTO recalls VALUES (?)", (decision.undoes,))
         # A flag stands until it is undone or something else is decided for its wording.

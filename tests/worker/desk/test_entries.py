@@ -118,10 +118,18 @@ def test_undo_reaches_variants_that_a_model_coded_from_the_lesson_even_after_a_r
     bench.desk.journal.record([learned], unsent=False)
     bench.normalizer = later
     assert bench.arrive("variant", "soponcios")["status"] == "coded"
+    for entry_id, matched in [("hidden", "…"), ("hidden and unrelated", "desmayo …")]:
+        [result] = later.normalize(["soponcios"], [entry_id])
+        result["findings"][0]["candidates"][0]["matched"] = matched
+        bench.take(result)
     bench.arrive("unrelated", "síncope")
+    assert bench.sent() == {}
     bench.normalizer = normalizer
     bench.undo(learned)
-    assert {key: result["status"] for key, result in bench.sent().items()} == {"variant": "review"}
+    assert {key: result["status"] for key, result in bench.sent().items()} == {
+        "variant": "review",
+        "hidden": "review",
+    }
 
 
 def test_a_retired_code_comes_back_for_review_and_applies_again_after_a_rollback(bench, later, normalizer):
