@@ -84,12 +84,13 @@ def main(
     language: Annotated[str, typer.Option()],
     rows: Annotated[int | None, typer.Option(help="Measure on the first rows of test.tsv only.")] = None,
     keep: Annotated[Path | None, typer.Option(help="A folder to save the models in.")] = None,
+    encoder: Annotated[str | None, typer.Option(help="As for `clinorm train`.")] = None,
 ) -> None:
     for suite in suites:
         thesaurus = read_thesaurus([suite / "thesaurus.tsv"], language)
         history = read_history([suite / "history.tsv"], ReadOptions(), thesaurus)
         test = read_labelled(suite / "test.tsv", ReadOptions(), thesaurus)[:rows]
-        file = train(thesaurus, history, TrainingOptions(language))
+        file = train(thesaurus, history, TrainingOptions(language, encoder=encoder))
         if keep:
             file.save(keep / f"{suite.name}.clinorm")
         normalizer = Normalizer(Matcher(file))

@@ -1,6 +1,7 @@
-"""The optional sentence encoder: texts in, unit vectors out."""
+"""The optional sentence encoder: texts in, unit vectors out. torch is imported only when one is opened."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,9 @@ from clinorm.errors import ClinormError
 
 # Texts are sorted by length before batching, so small batches waste little on padding.
 BATCH_SIZE = 16
+_EXTRA = "needs the `encoder` extra: in a clone, run pip install '.[encoder]'"
+
+Encode = Callable[[Sequence[str]], np.ndarray]
 
 
 class EncoderUnavailable(ClinormError):
@@ -27,20 +31,15 @@ class Encoder:
             import torch
             from sentence_transformers import SentenceTransformer
         except ImportError as error:
-            raise EncoderUnavailable(
-                "an encoder needs the `encoder` extra: in a clone, run pip install '.[encoder]'"
-            ) from error
+            raise EncoderUnavailable(f"an encoder {_EXTRA}") from error
         self.name = name
         try:
             self.model = SentenceTransformer(name)
         except (OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise EncoderUnavailable(f"cannot load the encoder {name}: {cause}") from error
-        if reduced_precision and self.model.device.type == "cpu":
-            # Older releases of torch cannot tell.
-            capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-            if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"):
-                self.model.to(torch.bfloat16)
+        if reduced_precision and self.model.device.type == "cpu" and has_bfloat16():
+            self.model.to(torch.bfloat16)
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One row of length 1 a text, so that a dot product is a cosine."""
@@ -49,3 +48,34 @@ class Encoder:
         encoded = self.model.encode(list(texts), batch_size=BATCH_SIZE, show_progress_bar=False)
         vectors = np.asarray(encoded, dtype=np.float32)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+class StoredNetwork(NamedTuple):
+    """A transformer as a model file holds it: numbers and JSON, with no code and nothing to download."""
+
+    config: dict[str, Any]
+    tokenizer: str
+    first_token: bool  # a text's vector is its first token's, and not the mean of all
+    shapes: dict[str, list[int]]  # by tensor, in the order of `weights`
+    weights: np.ndarray  # 16-bit floats
+
+
+def open_network(stored: StoredNetwork) -> Encode:
+    """A text's vector does not depend on what it is encoded with. Threads can share the result."""
+    try:
+        from clinorm.network import Network
+    except ImportError as error:
+        raise EncoderUnavailable(f"this model has an encoder, and so {_EXTRA}") from error
+    try:
+        return Network(stored).encode
+    except (RuntimeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise EncoderUnavailable(f"the installed transformers cannot run this encoder: {cause}") from error
+
+
+def has_bfloat16() -> bool:
+    import torch
+
+    # Older releases of torch cannot tell.
+    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

@@ -37,6 +37,12 @@ class Ranking(NamedTuple):
     def log_odds(self) -> np.ndarray:
         return np.log(self.shares[:, 0] / np.maximum(1 - self.shares[:, 0], 1e-9))
 
+    def scores(self, confidence: np.ndarray) -> np.ndarray:
+        """The winner's is its confidence. The rivals share what that leaves, in the ranker's proportions."""
+        scores = self.shares * ((1 - confidence) / np.maximum(1 - self.shares[:, 0], 1e-9))[:, None]
+        scores[:, 0] = confidence
+        return np.minimum(scores, confidence[:, None])
+
     def against_rivals(self, features: np.ndarray) -> np.ndarray:
         """What the judge sees: the winner's features, how the rest fared, and some of the runner-up's."""
         table = as_matrix(features)

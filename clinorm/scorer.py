@@ -10,6 +10,7 @@ from clinorm.decide import REASONS, Case, decide
 from clinorm.features import MOST_WORDS
 from clinorm.knowledge import Knowledge
 from clinorm.ranker import SHOWN, Ranker
+from clinorm.rescorer import Rescorer, Verdicts
 
 _BATCH = 512  # wordings whose features are held at once
 _SCALE = 10_000  # scores have four decimals
@@ -30,6 +31,7 @@ class Scorer:
     ranker: Ranker
     concepts: Concepts
     threshold: float
+    rescorer: Rescorer | None = None
 
     def answer(self, wordings: Sequence[str]) -> np.ndarray:
         """An ANSWER for each wording."""
@@ -41,10 +43,13 @@ class Scorer:
 
     def _fill(self, wordings: Sequence[str], answers: np.ndarray) -> None:
         readings = self.knowledge.vocabulary.read(wordings)
-        starts, concepts, terms, features = self.knowledge.describe(wordings, readings)
-        ranking = self.ranker.rank(features, starts)
-        entries, rows, shares, absent = ranking
-        confidence, winners = self.ranker.confidence(ranking, features), rows[:, 0]
+        described = self.knowledge.describe(wordings, readings)
+        ranking = self.ranker.rank(described.features, described.starts)
+        verdicts = Verdicts(described, ranking, self.ranker.confidence(ranking, described.features))
+        if self.rescorer:
+            verdicts = self.rescorer.rescore(wordings, verdicts, self.threshold)
+        (_, concepts, terms, features), (entries, rows, shares, absent), confidence = verdicts
+        winners = rows[:, 0]
         case = Case(
             winner=features[winners],
             confidence=confidence,
@@ -55,10 +60,7 @@ class Scorer:
             selectable=self.concepts.is_selectable[concepts[winners]],
             always_review=self.concepts.is_always_reviewed[concepts[winners]],
         )
-        # The rivals share what the winner leaves, in the ranker's proportions.
-        scores = shares * ((1 - confidence) / np.maximum(1 - shares[:, 0], 1e-9))[:, None]
-        scores[:, 0] = confidence
-        answers["scores"][entries] = np.minimum(scores, confidence[:, None]) * _SCALE
+        answers["scores"][entries] = verdicts.ranking.scores(confidence) * _SCALE
         answers["terms"][entries] = np.where(rows >= 0, terms[rows], -1)
         answers["reason"][entries] = decide(case, self.threshold)
         answers["unexplained"][entries] = case.winner["covered"] < 0.999

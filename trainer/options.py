@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+ENCODER_STEPS = 300
+
 
 @dataclass(frozen=True)
 class TrainingOptions:
@@ -14,5 +16,7 @@ class TrainingOptions:
     always_review: Sequence[str] = ()  # codes
     forced: Sequence[tuple[str, str]] = ()  # pairs of words that mean the same
     vetoed: Sequence[tuple[str, str]] = ()  # pairs that never do
+    encoder: str | None = None  # a sentence-transformers model's name or folder
+    encoder_steps: int = ENCODER_STEPS  # the most batches that tune it
     decisions: Sequence[str] = ()  # ids of the decisions that are among the history
     inputs: Mapping[str, str] = field(default_factory=dict)  # each input file's checksum, by name

@@ -70,7 +70,7 @@ def fit_ranker(
     known = examples.features["wording_uses"][ranking.rows[:, 0]] > 0
     counts = entries["rows"][ranking.entries]
     calibration = [
-        _platt(log_odds[kind], right[kind], counts[kind]) for kind in (real & ~known, real & known)
+        platt(log_odds[kind], right[kind], counts[kind]) for kind in (real & ~known, real & known)
     ]
     ranker = Ranker(_average(forests), _average(judges), calibration, on_history)
     return ranker, HeldOut(ranking, calibrated(log_odds, known, calibration))
@@ -104,7 +104,7 @@ def _fit_judge(
     return boost(table, objective, _JUDGE_ROUNDS, {**_JUDGE, "seed": seed})
 
 
-def _platt(log_odds: np.ndarray, right: np.ndarray, counts: np.ndarray) -> list[float]:
+def platt(log_odds: np.ndarray, right: np.ndarray, counts: np.ndarray) -> list[float]:
     """A slope and an intercept, held near 1 and 0 where there are few examples."""
 
     def loss(line: np.ndarray) -> float:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -24,6 +25,7 @@ from trainer.options import TrainingOptions
 from trainer.private import private_words
 from trainer.quality import Outcomes, measure
 from trainer.ranker import PARTS, HeldOut, fit_ranker
+from trainer.rescoring import fit_rescorer, open_tuner
 from trainer.words import Links
 
 # Told of each stage as it begins, and again at each of its steps: its name, steps done, steps in all.
@@ -40,12 +42,14 @@ def train(
     corpus = Corpus.of(thesaurus, history)
     if not corpus.terms:
         raise ClinormError("the thesaurus has no term with a letter or a digit")
+    tuner = open_tuner(options.encoder) if options.encoder else None
     on_history = has_enough_history(corpus)
     examples = cross_fit(corpus, options, _stage(progress, "Scoring held-out entries", fold_count(corpus)))
     ranker, held_out = fit_ranker(
         examples, on_history, options.seed, _stage(progress, "Fitting the ranker", PARTS)
     )
     quality = _quality(examples, held_out, on_history, options.threshold)
+    fitted = (examples, held_out) if tuner else None
     del examples
 
     done = _stage(progress, "Building the model", 2)
@@ -66,6 +70,11 @@ def train(
         "decisions": list(options.decisions),
         "cues": read_cues(options.language, ()) if options.cues is None else options.cues,
     }
+    if tuner and fitted:
+        rescoring = fit_rescorer(tuner, corpus, built.terms, fitted, options, partial(_stage, progress))
+        # Only now: known wordings have their answers, and are never rescored.
+        model.scorer.rescorer, manifest["encoder"] = rescoring.rescorer, rescoring.manifest
+        manifest["quality"] = _quality(rescoring.examples, rescoring.held_out, on_history, options.threshold)
     return ModelFile.pack(manifest, to_arrays(model, "model"))
 
 
