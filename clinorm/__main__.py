@@ -15,6 +15,8 @@ COMMANDS = {
     "evaluate": ("trainer.commands:evaluate", "Measure a model on entries whose codes are known."),
     "models": ("clinorm.registry.commands:app", "Deploy, list, roll back, compare and prune models."),
     "retrain": ("trainer.retrain:retrain", "Rebuild the model, and deploy it if it passes the gate."),
+    "synonyms": ("trainer.paper.commands:synonyms", "List a model's synonym classes and short forms."),
+    "experiments": ("trainer.paper.commands:experiments", "Run the 2016 paper's models on your data."),
     "align": ("trainer.align.commands:align", "Link the concepts of two dictionaries by their definitions."),
     "compare-aligners": ("trainer.align.commands:compare_aligners", "Measure the aligners on known links."),
     "worker": ("worker.commands:worker", "Code the entries that arrive on Kafka."),

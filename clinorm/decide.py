@@ -56,7 +56,8 @@ def decide(case: Case, threshold: float) -> np.ndarray:
         "different_side": new & (winner["side_differs"] > 0),
         "different_number": new & (winner["number_differs"] > 0),
         "opposite_meaning": new & (winner["opposite"] > 0),
-        "similar_word": new & (winner["lookalike"] > 0),
+        # Only a pair that the site vetoed changes the concept for certain.
+        "similar_word": new & ((winner["lookalike"] > 0) | (winner["swap_changes_concept"] >= 1)),
         "tie": unsure & (case.shares[:, 1] > np.maximum(_TIE * case.shares[:, 0], case.absent)),
         "low_confidence": (unsure & (case.absent < 0.7)) | case.cut_short,
         "not_a_valid_code": ~case.selectable & ~unsure,

@@ -49,6 +49,8 @@ class Lexicon:
         if token.isalpha() or token.isdigit() or len(token) == 1:
             return self._plain(token)
         parts = _LETTERS_OR_DIGITS.findall(token)
+        if len(parts) == 1:  # a word with a combining mark, as in Hindi or Japanese
+            return self._plain(token)
         # "2do" is an ordinal, while "2a" may be a subtype.
         if len(parts) == 2 and parts[1] != "a" and parts[1] in self.ordinal_endings.split():
             return (parts[0],)

@@ -9,6 +9,7 @@ import numpy as np
 
 from clinorm.candidates import bag_hashes
 from clinorm.features import MOST_WORDS
+from clinorm.fold import fold
 from clinorm.index import TRIGRAMS, Index, Sparse, Texts
 from clinorm.initials import Initials
 from clinorm.kernel import Rows, symbol_rows
@@ -42,7 +43,9 @@ def build(terms: Sequence[Term], corpus: Corpus, options: TrainingOptions) -> Bu
     """`terms` is the corpus's terms or a part of them; nothing else of the corpus's text is used."""
     # A link that nobody has confirmed may propose its concept, but teaches nothing about words.
     lexicon = with_short_forms(Lexicon.of(options.language), [t for t in terms if not t.proposed], options)
-    vocabulary = Vocabulary.of([term.wording for term in terms], lexicon)
+    # A vetoed word that no term has must still be known, or it could be taken for a slip of its rival.
+    vetoed = [fold(phrase) for pair in options.vetoed for phrase in pair]
+    vocabulary = Vocabulary.of([term.wording for term in terms] + vetoed, lexicon)
     concepts = _group(terms, vocabulary)
     ordered = [pair for groups in concepts for variants in groups for pair in variants.terms]
     texts = Texts.of([words for _, words in ordered], vocabulary.numbers)

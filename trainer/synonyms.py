@@ -32,7 +32,7 @@ def learned_edges(differences: Differences) -> dict[Pair, int]:
 def find_classes(
     edges: Mapping[Pair, int], forced: Collection[Pair], apart: Callable[[int, int], bool], seed: int
 ) -> list[list[int]]:
-    """Groups words by their edges. No class holds two words that must stay `apart`, even by way of a third."""
+    """Groups words by their edges. No class holds two words that must stay `apart`, even through a third."""
     allowed = {pair: weight for pair, weight in edges.items() if not apart(*pair)}
     inside = sorted(_within_communities(allowed, seed), key=lambda pair: -allowed[pair])
     class_of: dict[int, list[int]] = {}
@@ -50,18 +50,17 @@ def _within_communities(edges: Mapping[Pair, int], seed: int) -> list[Pair]:
     graph = igraph.Graph.TupleList(((*pair, weight) for pair, weight in edges.items()), weights=True)
     kept: list[Pair] = []
     for component in graph.connected_components().subgraphs():
-        component.delete_edges([edge for edge in component.bridges() if _joins_large_parts(component, edge)])
+        _cut_lone_links(component)
         igraph.set_random_number_generator(Random(seed))
-        labels, words = (
-            component.community_label_propagation(weights="weight").membership,
-            component.vs["name"],
-        )
-        kept += [
-            (min(words[a], words[b]), max(words[a], words[b]))
-            for a, b in component.get_edgelist()
-            if labels[a] == labels[b]
-        ]
-    return kept
+        for community in component.community_label_propagation(weights="weight").subgraphs():
+            _cut_lone_links(community)  # a link's detours may have run through other communities
+            words = community.vs["name"]
+            kept += [(min(words[a], words[b]), max(words[a], words[b])) for a, b in community.get_edgelist()]
+    return sorted(kept)
+
+
+def _cut_lone_links(graph: igraph.Graph) -> None:
+    graph.delete_edges([edge for edge in graph.bridges() if _joins_large_parts(graph, edge)])
 
 
 def _joins_large_parts(component: igraph.Graph, bridge: int) -> bool:
@@ -70,4 +69,4 @@ def _joins_large_parts(component: igraph.Graph, bridge: int) -> bool:
         return False
     parted = component.copy()
     parted.delete_edges([bridge])
-    return min(parted.connected_components().sizes()) >= _LARGE_CLASS
+    return all(len(parted.subcomponent(end)) >= _LARGE_CLASS for end in component.es[bridge].tuple)
