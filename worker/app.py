@@ -17,6 +17,7 @@ import faust.app
 from aiohttp import web
 
 from clinorm.errors import ClinormError
+from worker import memory
 from worker.batch import Batch
 from worker.http import Api
 from worker.intake import IN_FLIGHT
@@ -83,10 +84,11 @@ class Service:
         host = _Host(self._app, loop=self._loop, daemon=False, quiet=True, override_logging=False)
         await host.start()
         consuming = self._guarded(self._consume())
-        watching = self._guarded(self._watch())
+        chores = [self._guarded(self._watch()), self._guarded(self._release_memory())]
 
         await self._ending.wait()
-        watching.cancel()
+        for chore in chores:
+            chore.cancel()
         if self._pipeline.consuming:
             await self._drain(consuming)
         await asyncio.to_thread(self._pipeline.follower.stop)
@@ -135,6 +137,16 @@ class Service:
             stalled_ticks = stalled_ticks + 1 if stuck and not pipeline.publisher.delivery.waiting else 0
             if stalled_ticks / 2 > pipeline.settings.stall_seconds:
                 raise Stalled(f"no progress for {pipeline.stalled_for:.0f} s")
+
+    async def _release_memory(self) -> None:
+        """A moment after each swap, when the last batch of the old model is through."""
+        released = 0
+        while True:
+            swaps = self._pipeline.follower.swaps + self._pipeline.follower.failures
+            await asyncio.sleep(0.5)
+            if swaps != released:
+                released = swaps
+                await asyncio.to_thread(memory.release)
 
     async def _drain(self, consuming: "asyncio.Task[None]") -> None:
         intake = self._pipeline.intake

@@ -1,7 +1,6 @@
 """`clinorm worker`, `send`, `tail`, `status` and `replay`."""
 
 import asyncio
-import gc
 import logging
 import os
 import secrets
@@ -32,8 +31,6 @@ def worker(settings: WorkerSettings) -> None:
     from worker.pipeline import Pipeline
 
     configure_logs(settings.log_level)
-    # A batch makes thousands of dictionaries and no cycle, so frequent collections would find nothing.
-    gc.set_threshold(100_000, 10, 10)
     pipeline = Pipeline(settings)
 
     async def serve() -> None:

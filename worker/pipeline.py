@@ -11,6 +11,7 @@ from clinorm.registry import Follower
 from clinorm.registry.commands import open_registry
 from schemas.entries import Entry
 from schemas.results import Result
+from worker import memory
 from worker.answer import ModelFault, answer, rejected
 from worker.batch import Batch
 from worker.decode import Decoder
@@ -56,6 +57,7 @@ class Pipeline:
         if not self.follower.wait(5):
             log.info("Waiting for a model; `clinorm models deploy` makes one active")
             self.follower.wait()
+        memory.settle()
         self.intake.progressed = time.monotonic()
         self.consuming = True
 

@@ -4,9 +4,9 @@ Only the thesaurus can say so. History cannot: sites file "sospecha de hta" unde
 """
 
 from collections.abc import Callable
-from functools import lru_cache
 
 from clinorm.context.marks import CUES, LINKS, Mark, Role
+from clinorm.context.memo import remembered
 from clinorm.context.mention import Mention
 from clinorm.context.scanner import Scanner
 from clinorm.fold import fold
@@ -18,8 +18,8 @@ class Carried:
     def __init__(self, scanner: Scanner, terms: Callable[[str], list[str]]) -> None:
         self._scanner, self.terms = scanner, terms
         self._lack_lengths = sorted({len(phrase) for phrase in scanner.phrases.lack})
-        self.roles = lru_cache(maxsize=20_000)(self._roles)
-        self.named_roles = lru_cache(maxsize=20_000)(self._named_roles)
+        self.roles = remembered(self._roles)
+        self.named_roles = remembered(self._named_roles)
 
     def _named_roles(self, code: str) -> frozenset[Role]:
         """The contexts in the concept's own name."""

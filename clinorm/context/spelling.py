@@ -1,11 +1,12 @@
 """Finds cue words that were mistyped, cut short or run together with a neighbour."""
 
 from collections.abc import Callable, Collection, Iterator
-from functools import lru_cache
 from string import ascii_lowercase
 
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
+
+from clinorm.context.memo import remembered
 
 # The shortest cue words from which an unknown word may differ by one edit, and by two.
 ONE_EDIT, TWO_EDITS = 5, 10
@@ -46,7 +47,7 @@ class CueSpeller:
             if typo not in correct
         }
         self.truncations = {word[:length]: word for word in vital for length in range(TRUNCATED, len(word))}
-        self.repair = lru_cache(maxsize=20_000)(self._repair)
+        self.repair = remembered(self._repair)
 
     def _repair(self, word: str) -> tuple[str, ...] | None:
         """The words that were meant, or None if the word is no damaged cue."""

@@ -1,4 +1,6 @@
 import copy
+import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -245,3 +247,13 @@ def test_a_known_wording_that_comes_back_shares_nothing_with_its_earlier_result(
             for candidate in finding["candidates"]:
                 candidate["code"] = "changed"
     assert normalizer.normalize(terms) == first
+
+
+def test_a_dropped_model_is_freed_at_once_without_the_cycle_collector(model_path):
+    normalizer = Normalizer.load(model_path)
+    normalizer.warm()
+    normalizer.normalize(sample.ENTRIES.read_text("utf-8").splitlines())
+    gc.collect()  # numba's compiler leaves frames behind
+    matcher = weakref.ref(normalizer.matcher)
+    del normalizer
+    assert matcher() is None
