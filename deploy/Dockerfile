@@ -1,9 +1,11 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t clinorm:0.1.0 .
 FROM python:3.13-slim-bookworm AS build
+# --build-arg PACKAGE=".[encoder]" makes an image for models that use a sentence encoder.
+ARG PACKAGE=.
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/clinorm \
-    && /opt/clinorm/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/clinorm/bin/pip install --no-cache-dir --constraint constraints.txt "$PACKAGE"
 
 FROM python:3.13-slim-bookworm
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin clinorm \
