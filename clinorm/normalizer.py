@@ -1,5 +1,6 @@
 """Turns entries into results. The library, the command line and the worker all go through here."""
 
+import gc
 from collections.abc import Iterable
 from os import PathLike
 from typing import Any, Self
@@ -41,7 +42,16 @@ class Normalizer:
         if isinstance(texts, str):
             raise TypeError("normalize takes a list of texts, not one text")
         texts = list(texts)
-        ids = map(str, range(1, len(texts) + 1)) if ids is None else ids
+        # Results hold no cycles, and looking for some among thousands of new dictionaries takes a fifth of the time.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return self._results(texts, map(str, range(1, len(texts) + 1)) if ids is None else ids)
+        finally:
+            if collecting:
+                gc.enable()
+
+    def _results(self, texts: list[str], ids: Iterable[str]) -> list[Result]:
         spans = [text.strip() if len(text) <= MAX_TEXT_LENGTH else "" for text in texts]
         outcomes = iter(self._reader.read([span for span in spans if span]))
 

@@ -59,10 +59,7 @@ def build(terms: Sequence[Term], corpus: Corpus, options: TrainingOptions) -> Bu
     vectors = index.vectorize(texts)
     fit_maxent(words, table, index, vectors, links.classes, options.seed)
     initials = Initials.build([words for _, words in ordered], table.records, vocabulary.numbers)
-    support = profiles.records["bags"] + 5 * profiles.records["uses"]
-    embedding = train_embedding(
-        vectors, concept_of, np.flatnonzero(listed), support, len(index.idf), options.seed
-    )
+    embedding = train_embedding(vectors, table, profiles, len(index.idf), options.seed)
     return Built(
         Knowledge(vocabulary, words, table, profiles, index, initials, embedding),
         [t for t, _ in ordered],

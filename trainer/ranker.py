@@ -18,11 +18,11 @@ from trainer.folds import Source
 
 PARTS = 3
 _RANKER = {
-    "max_depth": 5,
+    "max_depth": 6,
     "eta": 0.1,
-    "min_child_weight": 3,
+    "min_child_weight": 2,
     "lambda": 10,
-    "colsample_bynode": 0.3,
+    "colsample_bynode": 0.2,
     "max_delta_step": 2,
 }
 _RANKER_ROUNDS = 140
