@@ -13,6 +13,7 @@ COMMANDS = {
     "train": ("trainer.commands:train", "Build a model from a thesaurus and history."),
     "normalize": ("clinorm.commands:normalize", "Code a file of entries."),
     "evaluate": ("trainer.commands:evaluate", "Measure a model on entries whose codes are known."),
+    "explain": ("clinorm.explain:explain", "Show why an entry got its answer."),
     "models": ("clinorm.registry.commands:app", "Deploy, list, roll back, compare and prune models."),
     "retrain": ("trainer.retrain:retrain", "Rebuild the model, and deploy it if it passes the gate."),
     "synonyms": ("trainer.paper.commands:synonyms", "List a model's synonym classes and short forms."),

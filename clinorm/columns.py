@@ -40,6 +40,7 @@ _PROFILE = [
     "evidence",  # specificity summed over its words
     "core_covered",  # how far the entry has the words that most of the concept's terms have
     "worst_core_missing",
+    "other_numbers",  # that its terms have and the entry lacks
     "lost_to_rivals",  # the mass that this concept lacks and some other candidate has
     "family_covered",
     "family_votes",

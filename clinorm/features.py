@@ -300,6 +300,7 @@ def _profile_features(
         slot, share = _slot(held[cell], count, words, scratch), shares[cell]
         weight = share * share * words.usage[held[cell]].idf
         core += weight
+        out.other_numbers += words.shapes[held[cell]].is_number and scratch.closest[slot] < 1
         out.core_covered += weight * scratch.closest[slot]
         out.worst_core_missing = max(out.worst_core_missing, weight * (1 - scratch.closest[slot]))
         if scratch.closest[slot] > 0:
@@ -497,7 +498,7 @@ def _guard_features(
     for place in range(count):
         entry_number |= scratch.shapes[place].is_number > 0 and cover[place] < 0.9
     out.number_differs, out.number_missing = (
-        entry_number and term_number,
+        entry_number and out.other_numbers > 0,
         np.int32(entry_number) - np.int32(term_number),
     )
     negation, sides = words.contrasts[0], words.contrasts[1]

@@ -25,6 +25,9 @@ class Lexicon:
     ordinal_endings: str = ""
     endings: list[list[str]] = field(default_factory=list)  # [pattern, replacement]: gender and number
     same_sound: list[list[str]] = field(default_factory=list)
+    prefixes: str = ""  # these three make up medical words: hiper-calc-emia
+    roots: str = ""
+    suffixes: str = ""
     sides: list[str] = field(default_factory=list)
     negations: str = ""
     opposites: list[list[str]] = field(default_factory=list)
@@ -81,6 +84,10 @@ class Lexicon:
             token = pattern.sub(replacement, token)
         return token
 
+    def is_medical_word(self, token: str) -> bool:
+        """Whether the token is built as real words are, whatever the thesaurus knows: "nefr-itis", "dis-fas-ia"."""
+        return bool(self.roots) and self._medical_word.fullmatch(token) is not None
+
     def marks(self, word: str) -> int:
         """One bit for each side, negation or member of a set of opposites that the word expresses."""
         prefix = self._prefix.match(word)
@@ -117,6 +124,15 @@ class Lexicon:
     @cached_property
     def _same_sound(self) -> list[tuple[re.Pattern[str], str]]:
         return [(re.compile(pattern), replacement) for pattern, replacement in self.same_sound]
+
+    @cached_property
+    def _medical_word(self) -> re.Pattern[str]:
+        prefix, root, suffix = (
+            "|".join(parts.split()) for parts in (self.prefixes, self.roots, self.suffixes)
+        )
+        return re.compile(
+            f"(?=.*(?:{suffix})s?$)(?:{prefix}){{0,2}}(?:(?:{root})o){{0,2}}(?:{root})(?:o(?![aeiou]))?(?:{suffix})s?"
+        )
 
     @cached_property
     def _contrasts(self) -> list[list[str]]:

@@ -10,6 +10,7 @@ from clinorm.columns import COLUMNS, as_matrix
 from clinorm.trees import Trees
 
 SHOWN = 5  # candidates in a result
+_UNSEEN = 0.1  # uses that are granted to the codes which a wording has not had yet
 _OF_RUNNER_UP = [
     COLUMNS.index(name) for name in ("alignment", "embedding", "covered", "uses", "family_votes")
 ]
@@ -55,7 +56,7 @@ class Ranking(NamedTuple):
 class Ranker:
     trees: Trees
     judge: Trees  # corrects the winner's log odds
-    calibration: list[list[float]]  # slope and intercept on those log odds, for a new wording and a known one
+    calibration: list[list[float]]  # what `calibrated` weighs by, for a new wording and a known one
     calibrated_on_history: bool
 
     def rank(self, features: np.ndarray, starts: np.ndarray) -> Ranking:
@@ -64,9 +65,21 @@ class Ranker:
 
     def confidence(self, ranking: Ranking, features: np.ndarray) -> np.ndarray:
         log_odds = ranking.log_odds() + self.judge.score(ranking.against_rivals(features))
-        return calibrated(log_odds, features["wording_uses"][ranking.rows[:, 0]] > 0, self.calibration)
+        return calibrated(log_odds, features[ranking.rows[:, 0]], self.calibration)
 
 
-def calibrated(log_odds: np.ndarray, known: np.ndarray, calibration: list[list[float]]) -> np.ndarray:
-    slope, intercept = np.array(calibration)[known.astype(int)].T
-    return 1 / (1 + np.exp(-(slope * log_odds + intercept)))
+def counted_log_odds(winners: np.ndarray) -> np.ndarray:
+    """From how the terms with the entry's very words were coded; zero where there are none.
+
+    Counts tell most of what there is to know about a known wording, and they move less between two
+    trainings than trees do.
+    """
+    known = winners["wording_uses"] > 0
+    uses = np.where(known, winners["wording_uses"], winners["bag_uses"]).astype(np.float64)
+    share = np.maximum(np.where(known, winners["wording_share"], winners["bag_share"]), 1e-9)
+    return np.log((uses + _UNSEEN) / (np.maximum(uses / share - uses, 0) + _UNSEEN))
+
+
+def calibrated(log_odds: np.ndarray, winners: np.ndarray, calibration: list[list[float]]) -> np.ndarray:
+    slope, intercept, trust = np.array(calibration)[(winners["wording_uses"] > 0).astype(int)].T
+    return 1 / (1 + np.exp(-(slope * log_odds + intercept + trust * counted_log_odds(winners))))

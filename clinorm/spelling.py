@@ -39,11 +39,19 @@ class Speller:
         """For each token, the known token or tokens that were meant, or None if it is a word of its own."""
         near = _sharing_a_hash(_shortened_hashes(symbol_rows(unknown)), len(unknown), self.shortened).tolist()
         return [
-            self._typo(token, [number for number in numbers if number >= 0], lexicon)
-            or self._completion(token, lexicon)
-            or self._run_together(token, lexicon)
+            self._meant(token, [number for number in numbers if number >= 0], lexicon)
             for token, numbers in zip(unknown, near, strict=True)
         ]
+
+    def _meant(self, token: str, near: list[int], lexicon: Lexicon) -> str | None:
+        meant = (
+            self._typo(token, near, lexicon)
+            or self._completion(token, lexicon)
+            or self._run_together(token, lexicon)
+        )
+        if meant and lexicon.is_medical_word(token) and lexicon.sound(meant) != lexicon.sound(token):
+            return None
+        return meant
 
     def _typo(self, token: str, near: list[int], lexicon: Lexicon) -> str | None:
         best, meant = (False, False, 0), None
@@ -79,7 +87,7 @@ class Speller:
         start, end = self._shared_start(token), self._shared_end(token)
         if start + end < len(token):
             return False
-        return start >= max(_MORPHEME, same_start + 2) or end >= max(_MORPHEME + 1, same_end + 3)
+        return start >= max(_MORPHEME, same_start + 2) or end >= max(_MORPHEME, same_end + 3)
 
     def _shared_start(self, token: str) -> int:
         place = bisect_left(self.tokens, token)

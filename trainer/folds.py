@@ -18,6 +18,7 @@ _MOST_ENTRIES = 30_000  # of each kind below, over all folds
 _MOST_TERMS, _TERMS_BESIDE_HISTORY = 16_000, 5000
 _LEAST_GENERATED, _MOST_GENERATED = 600, 4000
 _SHORTEST_GARBLED = 6
+_MISSING = 0.08  # of the concepts that only a fold's held-out rows use
 
 
 class Source(IntEnum):
@@ -58,6 +59,7 @@ def make_folds(corpus: Corpus, seed: int) -> Iterator[Fold]:
     most = (_TERMS_BESIDE_HISTORY if has_enough_history(corpus) else _MOST_TERMS) // count
     for number in range(count):
         terms, queries = _hold_out(corpus, history[number], set(unused[number::_MOST_FOLDS][:most]))
+        terms = _without_some_concepts(terms, history[number], random)
         if terms:
             queries = random.sample(queries, min(len(queries), _MOST_ENTRIES // count))
             generated = min(max(len(corpus.terms) // 2, _LEAST_GENERATED), _MOST_GENERATED) // count
@@ -95,6 +97,13 @@ def _hold_out(corpus: Corpus, rows: Counter[Use], wordings: set[str]) -> tuple[l
     return kept, queries + [
         Query(w, frozenset(concepts), 1, Source.THESAURUS) for w, concepts in concepts_of.items()
     ]
+
+
+def _without_some_concepts(terms: list[Term], rows: Counter[Use], random: Random) -> list[Term]:
+    """History holds only entries that had a concept. Real ones may have none, so a few rare concepts go."""
+    rare = sorted({concept for _, concept in rows} - {term.concept for term in terms if term.uses})
+    gone = {concept for concept in rare if random.random() < _MISSING}
+    return [term for term in terms if term.concept not in gone]
 
 
 def _generate(terms: list[Term], held_out: list[Query], count: int, random: Random) -> list[Query]:

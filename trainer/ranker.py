@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from clinorm.columns import as_matrix
 from clinorm.kernel import cells_of
-from clinorm.ranker import Ranker, Ranking, calibrated
+from clinorm.ranker import Ranker, Ranking, calibrated, counted_log_odds
 from clinorm.trees import Trees
 from trainer.boosting import boost
 from trainer.examples import Examples
@@ -67,13 +67,15 @@ def fit_ranker(
         log_odds[~others] += judges[-1].score(seen[~others])
 
     real = source == Source.HISTORY if on_history else source != Source.REWORDED
-    known = examples.features["wording_uses"][ranking.rows[:, 0]] > 0
+    winners = examples.features[ranking.rows[:, 0]]
+    known, counted = winners["wording_uses"] > 0, counted_log_odds(winners)
     counts = entries["rows"][ranking.entries]
     calibration = [
-        platt(log_odds[kind], right[kind], counts[kind]) for kind in (real & ~known, real & known)
+        platt(log_odds[kind], right[kind], counts[kind], counted[kind])
+        for kind in (real & ~known, real & known)
     ]
     ranker = Ranker(_average(forests), _average(judges), calibration, on_history)
-    return ranker, HeldOut(ranking, calibrated(log_odds, known, calibration))
+    return ranker, HeldOut(ranking, calibrated(log_odds, winners, calibration))
 
 
 def _fit_listwise(examples: Examples, chosen: np.ndarray, weights: np.ndarray, seed: int) -> Trees:
@@ -104,14 +106,16 @@ def _fit_judge(
     return boost(table, objective, _JUDGE_ROUNDS, {**_JUDGE, "seed": seed})
 
 
-def platt(log_odds: np.ndarray, right: np.ndarray, counts: np.ndarray) -> list[float]:
-    """A slope and an intercept, held near 1 and 0 where there are few examples."""
+def platt(log_odds: np.ndarray, right: np.ndarray, counts: np.ndarray, *more: np.ndarray) -> list[float]:
+    """A slope, an intercept and a weight for each further column, held near 1, 0 and 0 where examples are few."""
+    inputs = np.stack([log_odds, np.ones(len(right)), *more], axis=1)
+    unchanged, stiffness = np.eye(inputs.shape[1])[0], np.array([10, 2, *[4] * len(more)])
 
-    def loss(line: np.ndarray) -> float:
-        margins = (line[0] * log_odds + line[1]) * np.where(right, 1, -1)
-        return counts @ np.logaddexp(0, -margins) + 20 * (line[0] - 1) ** 2 + 2 * line[1] ** 2
+    def loss(weights: np.ndarray) -> float:
+        margins = inputs @ weights * np.where(right, 1, -1)
+        return counts @ np.logaddexp(0, -margins) + stiffness @ (weights - unchanged) ** 2
 
-    return minimize(loss, [1.0, 0.0], method="Nelder-Mead").x.round(4).tolist()
+    return minimize(loss, unchanged).x.round(3).tolist()
 
 
 def _shifted(trees: Trees, shift: float) -> Trees:
