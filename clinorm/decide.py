@@ -24,6 +24,7 @@ REASONS: list[Reason | None] = [
 ]
 _DOMINANT = 0.75  # the share of a wording's uses from which one code dominates
 _SETTLING = 0.2  # how strongly another word must point at the concept to settle a short form
+_UNLIKE = 0.3  # an alignment below which a term has little to do with the entry
 _TIE = 0.5  # the runner-up's probability as a share of the winner's
 
 
@@ -52,7 +53,7 @@ def decide(case: Case, threshold: float) -> np.ndarray:
         "ambiguous_short_form": (winner["ambiguous"] > 0)
         & (unsure | (new & (winner["context_specificity"] < _SETTLING))),
         "ambiguous_wording": ~new & (share < _DOMINANT),
-        "no_match": unsure & (winner["alignment"] < 0.3),
+        "no_match": unsure & (winner["alignment"] < _UNLIKE),
         "different_side": new & (winner["side_differs"] > 0),
         "different_number": new & (winner["number_differs"] > 0),
         "opposite_meaning": new & (winner["opposite"] > 0),

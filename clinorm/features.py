@@ -13,7 +13,7 @@ from clinorm.columns import COLUMNS, COMPARED, FEATURES, as_matrix
 from clinorm.index import Texts
 from clinorm.instructions import bit_count, prefetch
 from clinorm.kernel import Rows, inner_kernel, kernel
-from clinorm.lexicon import AMBIGUOUS
+from clinorm.lexicon import AMBIGUOUS, MEDICAL
 from clinorm.tables import SHAPE, Profiles, Terms, Words
 
 MOST_WORDS = 32  # of one text; the kernels hold a bit for each
@@ -115,7 +115,7 @@ def _same_letters(ours: np.uint64, theirs: np.uint64) -> int:
 
 @inner_kernel
 def _opposed(ours: int, theirs: int, contrasts: np.ndarray) -> bool:
-    if ours and theirs:
+    if ours & ~MEDICAL and theirs & ~MEDICAL:
         for mask in contrasts:
             if ours & mask and theirs & mask and not ours & theirs & mask:
                 return True
@@ -493,7 +493,13 @@ def _guard_features(
             term_number |= shape.is_number > 0
             for place in range(count):
                 if cover[place] < 1 and not _are_related(scratch.numbers[place], word, words):
-                    out.lookalike = max(out.lookalike, _look_alike(scratch.shapes[place], shape))
+                    ours = scratch.shapes[place]
+                    # Two medical words that are spelled alike still name two things: "artritis", "artrosis".
+                    both_real = (
+                        ours.marks & shape.marks & MEDICAL and scratch.similar[slot, place] >= _MATCHED
+                    )
+                    if both_real or _look_alike(ours, shape):
+                        out.lookalike = 1
     entry_number = False
     for place in range(count):
         entry_number |= scratch.shapes[place].is_number > 0 and cover[place] < 0.9

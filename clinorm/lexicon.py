@@ -15,6 +15,7 @@ _ROMAN = {
 # "ii", and with a subtype or a grade's initial, "iib" and "gii".
 _ROMAN_WORD = re.compile(r"(g?)(i[ivx]|iii|vi{1,3}|xi{1,3}|xiv|xv)((?<=ii)[a-e]|(?<=iv)[ab])?")
 AMBIGUOUS = 1 << 62  # the mark of a short form with several meanings
+MEDICAL = 1 << 61  # and of a word that is built of medical roots
 _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 
 
@@ -84,14 +85,15 @@ class Lexicon:
             token = pattern.sub(replacement, token)
         return token
 
-    def is_medical_word(self, token: str) -> bool:
-        """Whether the token is built as real words are, whatever the thesaurus knows: "nefr-itis", "dis-fas-ia"."""
-        return bool(self.roots) and self._medical_word.fullmatch(token) is not None
+    def is_medical_word(self, word: str) -> bool:
+        """Whether a stem is built as real words are, known or not: "nefr-itis", "dis-fas-ia"."""
+        return word.endswith(self._suffixes) and self._medical_word.fullmatch(word) is not None
 
     def marks(self, word: str) -> int:
         """One bit for each side, negation or member of a set of opposites that the word expresses."""
         prefix = self._prefix.match(word)
-        return self._marks.get(word, 0) | (self._marks[prefix[0] + "*"] if prefix else 0)
+        marks = self._marks.get(word, 0) | (self._marks[prefix[0] + "*"] if prefix else 0)
+        return marks | MEDICAL if self.is_medical_word(word) else marks
 
     @cached_property
     def contrasts(self) -> list[int]:
@@ -126,13 +128,13 @@ class Lexicon:
         return [(re.compile(pattern), replacement) for pattern, replacement in self.same_sound]
 
     @cached_property
+    def _suffixes(self) -> tuple[str, ...]:
+        return tuple(self.stem("xxxx" + suffix)[4:] for suffix in self.suffixes.split())
+
+    @cached_property
     def _medical_word(self) -> re.Pattern[str]:
-        prefix, root, suffix = (
-            "|".join(parts.split()) for parts in (self.prefixes, self.roots, self.suffixes)
-        )
-        return re.compile(
-            f"(?=.*(?:{suffix})s?$)(?:{prefix}){{0,2}}(?:(?:{root})o){{0,2}}(?:{root})(?:o(?![aeiou]))?(?:{suffix})s?"
-        )
+        prefix, root, suffix = map("|".join, (self.prefixes.split(), self.roots.split(), self._suffixes))
+        return re.compile(f"(?:{prefix}){{0,2}}(?:(?:{root})o){{0,2}}(?:{root})(?:o(?![aeiou]))?(?:{suffix})")
 
     @cached_property
     def _contrasts(self) -> list[list[str]]:

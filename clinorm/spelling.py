@@ -9,7 +9,7 @@ import numpy as np
 from rapidfuzz.distance import OSA, Postfix, Prefix
 
 from clinorm.kernel import Rows, kernel, symbol_rows
-from clinorm.lexicon import Lexicon
+from clinorm.lexicon import MEDICAL, Lexicon
 
 SHORTEST = 4  # below this, most strings are one letter from some short form
 LONGEST = 40
@@ -49,7 +49,11 @@ class Speller:
             or self._completion(token, lexicon)
             or self._run_together(token, lexicon)
         )
-        if meant and lexicon.is_medical_word(token) and lexicon.sound(meant) != lexicon.sound(token):
+        if (
+            meant
+            and lexicon.is_medical_word(lexicon.stem(token))
+            and lexicon.sound(meant) != lexicon.sound(token)
+        ):
             return None
         return meant
 
@@ -116,7 +120,7 @@ class Speller:
         agreeing = sum(
             n for n, other in zip(counts, self.tokens[first:last], strict=True) if other.startswith(root)
         )
-        return meant if agreeing >= 0.75 * sum(counts) and not lexicon.marks(token) else None
+        return meant if agreeing >= 0.75 * sum(counts) and not lexicon.marks(token) & ~MEDICAL else None
 
     def _run_together(self, token: str, lexicon: Lexicon) -> str | None:
         known = self._known

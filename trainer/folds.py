@@ -8,7 +8,7 @@ from random import Random
 from typing import NamedTuple
 
 from trainer.corpus import Corpus, Term, Use
-from trainer.noise import garbled, reworded
+from trainer.noise import garbled, reworded, with_a_strange_word
 
 ENOUGH_HISTORY = 300  # distinct wordings, from which confidence is calibrated on history
 _MOST_FOLDS = 8
@@ -18,6 +18,7 @@ _MOST_ENTRIES = 30_000  # of each kind below, over all folds
 _MOST_TERMS, _TERMS_BESIDE_HISTORY = 16_000, 5000
 _LEAST_GENERATED, _MOST_GENERATED = 600, 4000
 _SHORTEST_GARBLED = 6
+_TINY = 200  # terms; fewer show too seldom that a near match can be wrong
 _MISSING = 0.08  # of the concepts that only a fold's held-out rows use
 
 
@@ -60,12 +61,17 @@ def make_folds(corpus: Corpus, seed: int) -> Iterator[Fold]:
     for number in range(count):
         terms, queries = _hold_out(corpus, history[number], set(unused[number::_MOST_FOLDS][:most]))
         terms = _without_some_concepts(terms, history[number], random)
-        if terms:
-            queries = random.sample(queries, min(len(queries), _MOST_ENTRIES // count))
-            generated = min(max(len(corpus.terms) // 2, _LEAST_GENERATED), _MOST_GENERATED) // count
-            yield Fold(terms, queries + _generate(terms, queries, generated, random))
-        else:  # a thesaurus of one term has nothing to spare
-            yield Fold(corpus.terms, _generate(corpus.terms, [], _LEAST_GENERATED // count, random))
+        if not terms:  # a thesaurus of one term has nothing to spare
+            terms, queries = corpus.terms, []
+        queries = random.sample(queries, min(len(queries), _MOST_ENTRIES // count))
+        generated = min(max(len(corpus.terms) // 2, _LEAST_GENERATED), _MOST_GENERATED) // count
+        queries += _generate(terms, queries, generated, random)
+        if len(corpus.terms) < _TINY:
+            strange = (
+                with_a_strange_word(term.wording, random) for term in random.choices(terms, k=generated)
+            )
+            queries += [Query(wording, frozenset(), 1, Source.GARBLED) for wording in strange]
+        yield Fold(terms, queries)
 
 
 def _deal(history: list[Use], parts: int, random: Random) -> list[Counter[Use]]:

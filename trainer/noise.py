@@ -45,3 +45,13 @@ def reworded(wording: str, other: str, random: Random) -> str:
         )
         return " ".join(tokens[place] for place in kept)
     return f"{wording} {random.choice(other.split())}"
+
+
+def with_a_strange_word(wording: str, random: Random) -> str:
+    """A folded wording with a word that no thesaurus has, beside its own or instead of some."""
+    tokens = wording.split()
+    place = random.randint(0, len(tokens))
+    tokens[place : place + random.randint(0, 2)] = [
+        "".join(random.choices(ascii_lowercase, k=random.randint(5, 10)))
+    ]
+    return " ".join(tokens)

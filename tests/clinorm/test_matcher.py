@@ -17,9 +17,9 @@ from trainer.options import TrainingOptions
 from trainer.train import train
 
 EXTRA = [
-    Concept("X01", ["faringitis granulosa"]),
+    Concept("X01", ["mielitis granulosa"]),
     Concept("X02", ["quiste de ovario derecho"]),
-    Concept("X03", ["hiperparatiroidismo primario"]),
+    Concept("X03", ["macroglosia congénita"]),
     Concept("X04", ["dolor de ojo derecho"]),
     Concept("X05", ["TOC"]),
     Concept("X06", ["toc"]),
@@ -48,9 +48,10 @@ def matcher(cached_model):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("laringitis granulosa", "similar_word"),
+        ("pielitis granulosa", "similar_word"),
+        ("hipoparatiroidismo", "similar_word"),
         ("quiste de ovario izquierdo", "different_side"),
-        ("hipoparatiroidismo primario", "opposite_meaning"),
+        ("microglosia congénita", "opposite_meaning"),
         ("diabetes mellitus tipo 7", "different_number"),
         ("dolor od", "ambiguous_short_form"),
         ("bulto raro", "ambiguous_wording"),
@@ -112,7 +113,7 @@ def test_any_text_gets_falling_scores_and_is_coded_only_from_the_threshold(match
 def test_history_and_search_are_read_from_the_model(matcher):
     assert matcher.times_seen("Bulto RARO", "X01") == 5
     assert matcher.times_seen("bulto raro", "X02") == 0
-    assert matcher.search("hiperparatir", 3)[0]["code"] == "X03"
+    assert matcher.search("macroglos", 3)[0]["code"] == "X03"
 
 
 def explain(model_path, *arguments):

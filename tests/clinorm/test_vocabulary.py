@@ -20,7 +20,7 @@ def words():
         ("hipertencion arterail", "hipertension arterial"),
         ("neumonai", "neumonia"),
         ("nemonia", "neumonia"),
-        ("insufisiensia renal aguda", "insuficiencia renal aguda"),
+        ("insuficiensia renal aguda", "insuficiencia renal aguda"),
         ("fibrilacionauricular", "fibrilacion auricular"),
         ("hiper tension arterial", "hipertension arterial"),
         ("fibril auric", "fibrilacion auricular"),
@@ -63,7 +63,7 @@ def test_an_ambiguous_short_form_stays_and_gives_its_side(words):
 @pytest.mark.parametrize("language", ["es", "en", "fr", "de"])
 def test_every_lexicon_keeps_opposites_and_numbers_apart_within_its_bits(language):
     lexicon = Lexicon.of(language)
-    assert max(lexicon.contrasts) < 1 << 62
+    assert max(lexicon.contrasts) < 1 << 61
     assert lexicon.opposed("1", "2")
     assert lexicon.opposed("+", "-")
     assert not lexicon.opposed("2", "2")
