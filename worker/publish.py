@@ -96,7 +96,9 @@ class Delivery:
                 break
         while self._producer.flush(1):
             pass
-        return [record for record in records if record[:2] in self._failures] if self._failures else []
+        if not self._failures:
+            return []
+        return [record for record in records if record[:2] in self._failures] or list(records)
 
     def _report(self, error: KafkaError | None, message: Message) -> None:
         if error:
