@@ -72,6 +72,12 @@ def command(*arguments: str | Path) -> tuple[float, float]:
     return spent() - before, time.perf_counter() - start
 
 
+def timed_training(thesaurus: Path, language: str, model: Path) -> tuple[float, float, float]:
+    """CPU seconds, seconds that passed, and the most gigabytes that any command so far has used."""
+    seconds = command("train", "--thesaurus", thesaurus, "--language", language, "--out", model)
+    return *seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
+
+
 def main(
     folder: Path,
     model: Annotated[
@@ -83,12 +89,8 @@ def main(
     scratch = Path((temporary := tempfile.TemporaryDirectory()).name)
     if model is None:
         model = scratch / "model"
-        _, seconds = command(
-            "train", "--thesaurus", folder / "thesaurus.tsv", "--language", language, "--out", model
-        )
-        print(
-            f"Training: {seconds:.0f} s, {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20:.1f} GB"
-        )
+        _, seconds, peak = timed_training(folder / "thesaurus.tsv", language, model)
+        print(f"Training: {seconds:.0f} s, {peak:.1f} GB")
     normalizer = Normalizer.load(model)
     terms = [
         term
@@ -134,9 +136,8 @@ def main(
     ]
     print_table([f"{len(new):,} new entries", "Per CPU-second", "× bm25s", "× scikit-learn"], rows)
     for arguments in (["normalize", "--model", model, scratch / "one.txt"], ["--help"]):
-        print(
-            f"clinorm {arguments[0]}, start to exit: {median(command(*arguments)[1] for _ in range(rounds)):.2f} s"
-        )
+        seconds = median(command(*arguments)[1] for _ in range(rounds))
+        print(f"clinorm {arguments[0]}, start to exit: {seconds:.2f} s")
     temporary.cleanup()
 
 

@@ -26,7 +26,7 @@ class Candidates(NamedTuple):
     initials_cosines: np.ndarray
 
     def most_promising(self, closeness: np.ndarray) -> tuple["Candidates", np.ndarray]:
-        """The few that are worth describing, by their cosines and `closeness`, and their rows in this list."""
+        """The few that are worth describing, by their cosines and `closeness`, and their rows here."""
         starts, rows = _most_promising(self, closeness)
         return Candidates(starts, *(column[rows] for column in self[1:])), rows
 
@@ -132,7 +132,7 @@ def _add_term(place: int, term: int, cosine: float, found: Candidates) -> None:
 
 @kernel
 def _most_promising(found: Candidates, closeness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """On held-out entries this sum keeps the ranker's right answer in all but about one case in a thousand."""
+    """On held-out entries this sum loses the ranker's right answer about once in a thousand."""
     starts, rows = np.zeros_like(found.starts), np.empty((len(found.starts) - 1) * KEPT, np.int64)
     promise = np.empty(KEPT + 1, np.float32)
     for entry in range(len(starts) - 1):

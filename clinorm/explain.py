@@ -79,13 +79,10 @@ def _match(matcher: "Matcher", text: str, finding: Finding) -> dict[str, Any]:
 
 def _print_finding(finding: Finding, match: dict[str, Any], threshold: float) -> None:
     context = ", ".join(filter(None, (finding["assertion"], finding["laterality"], finding["relative"])))
-    print(
-        f"\nFinding {printable(match['span'])!r} ({context}): a {'known' if match['known'] else 'new'} wording"
-    )
-    print(
-        f"  Words: {' '.join(match['words'])}"
-        + (f" ({match['repairs']} repaired)" if match["repairs"] else "")
-    )
+    kind = "known" if match["known"] else "new"
+    repaired = f" ({match['repairs']} repaired)" if match["repairs"] else ""
+    print(f"\nFinding {printable(match['span'])!r} ({context}): a {kind} wording")
+    print(f"  Words: {' '.join(match['words'])}{repaired}")
     if match["unknown_words"]:
         print(f"  In no term: {' '.join(match['unknown_words'])}")
     rows = []
@@ -105,15 +102,10 @@ def _print_finding(finding: Finding, match: dict[str, Any], threshold: float) ->
         )
     if rows:
         print_table(["Code", "Concept", "Score", "Matched term", "Past uses", *_EVIDENCE], rows)
+    print(f"Confidence {finding['confidence']:.3f}, threshold {threshold}.")
     if reason := finding["reason"]:
-        print(
-            f"Review ({reason}): {REASONS[reason]} Confidence {finding['confidence']:.3f}, threshold {threshold}."
-        )
+        print(f"Review ({reason}): {REASONS[reason]}")
     elif finding["code"]:
-        print(
-            f"Coded {finding['code']}: confidence {finding['confidence']:.3f} reaches the threshold, {threshold}."
-        )
+        print(f"Coded {finding['code']}.")
     elif finding["about"]:
-        print(
-            f"About {finding['about']['code']}, but not as a present problem of the patient: `code` stays empty."
-        )
+        print(f"About {finding['about']['code']}, but not as a present problem, so `code` stays empty.")

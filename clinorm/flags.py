@@ -10,7 +10,7 @@ Command = Callable[..., None]
 
 
 def with_flags(name: str, without: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Shows the command's dataclass parameter `name` to typer as one flag for each field, but those `without`."""
+    """Shows the dataclass parameter `name` to typer as one flag for each field, but those `without`."""
 
     def decorate(command: Command) -> Command:
         own = signature(command).parameters

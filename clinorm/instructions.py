@@ -1,5 +1,6 @@
 """Two processor instructions that numba has no name for. They work inside kernels only."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -7,16 +8,19 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+# Callers do not pass the first parameter, which a type checker cannot know.
+_intrinsic: Callable[[Any], Any] = intrinsic
 
-@intrinsic
+
+@_intrinsic
 def bit_count(typing: Any, value: Any) -> Any:
     """How many of a 64-bit number's bits are set."""
     return types.int64(value), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-@intrinsic
+@_intrinsic
 def prefetch(typing: Any, array: Any, place: Any) -> Any:
-    """Starts loading `array[place]` into the cache, without waiting. A place outside the array does no harm."""
+    """Starts loading `array[place]` into the cache. A place outside the array does no harm."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(array)(context, builder, arguments[0]).data

@@ -1,7 +1,9 @@
 """Compiles hot loops with numba, and hands them text as arrays."""
 
 from collections.abc import Callable, Iterable, Sequence
+from hashlib import sha256
 from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numba
@@ -9,23 +11,32 @@ import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Sums may be reordered, so that loops use vector instructions. They still do not depend on the batch.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+# Code that makes no array can skip counting references to those that it is passed.
+_NO_ARRAYS: dict[str, Any] = {"_nrt": False, "forceinline": True}
+
 
 def kernel(function: Function, **options: Any) -> Function:
-    """Compiles on first call and keeps the result on disk.
-
-    numba renews its cache only when the kernel's own file changes, so a kernel calls no kernel
-    of another file. After changing a constant that another file's kernel reads, delete `__pycache__`.
-    """
-    options |= {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+    """Compiles on first call, and keeps the result on disk until the kernel's own file changes."""
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
-        return numba.njit(**options)(function)
+        return numba.njit(**_OPTIONS, **options)(function)
 
 
 def inner_kernel(function: Function) -> Function:
-    """A kernel that makes no array, and so can skip counting references to those that it is passed."""
-    return kernel(function, _nrt=False, forceinline=True)
+    """A kernel that makes no array."""
+    return kernel(function, **_NO_ARRAYS)
+
+
+def shared_kernel(function: Function) -> Function:
+    """A part of kernels, here or in other files, that makes no array. It is kept on disk only within them."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS, **_NO_ARRAYS)(function)
+
+
+def digest_of(folder: Path) -> str:
+    return sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).hexdigest()
 
 
 class Rows(NamedTuple):

@@ -10,7 +10,8 @@ import numpy as np
 
 from clinorm.candidates import bag_hashes, gather
 from clinorm.embedding import Embedding, cosines
-from clinorm.features import MOST_WORDS, Entries, add_leads, describe, shapes_of
+from clinorm.features.describe import Entries, add_leads, describe
+from clinorm.features.words import MOST_WORDS, shapes_of
 from clinorm.index import Index, Texts
 from clinorm.initials import Initials
 from clinorm.kernel import Rows, symbol_rows

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import orjson
-from numpy.lib.format import descr_to_dtype, dtype_to_descr
+from numpy.lib.format import dtype_to_descr
 
 from clinorm.errors import DamagedModel
 
@@ -111,5 +111,5 @@ def _aligned(size: int) -> int:
     return -(-size // _ALIGNMENT) * _ALIGNMENT
 
 
-def _dtype(described: str | list[list[str]]) -> np.dtype:
-    return descr_to_dtype(described if isinstance(described, str) else [tuple(f) for f in described])
+def _dtype(described: str | list[Any]) -> np.dtype:
+    return np.dtype(described if isinstance(described, str) else [tuple(field) for field in described])

@@ -42,7 +42,7 @@ class Normalizer:
         if isinstance(texts, str):
             raise TypeError("normalize takes a list of texts, not one text")
         texts = list(texts)
-        # Results hold no cycles, and looking for some among thousands of new dictionaries takes a fifth of the time.
+        # Results hold no cycles, and looking for some in thousands of new dictionaries takes long.
         collecting = gc.isenabled()
         gc.disable()
         try:

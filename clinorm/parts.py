@@ -30,7 +30,7 @@ def to_arrays(part: Any, name: str) -> dict[str, np.ndarray]:
 
 
 def from_arrays(part: type[Part], name: str, arrays: dict[str, np.ndarray]) -> Part:
-    values = {}
+    values: dict[str, Any] = {}
     for field, kind in get_type_hints(part).items():
         key = f"{name}.{field}"
         if kind is np.ndarray:

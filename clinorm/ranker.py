@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clinorm.candidates import KEPT
-from clinorm.columns import COLUMNS, as_matrix
+from clinorm.features.columns import COLUMNS, as_matrix
 from clinorm.trees import Trees
 
 SHOWN = 5  # candidates in a result

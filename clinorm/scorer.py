@@ -7,7 +7,7 @@ import numpy as np
 
 from clinorm.concepts import Concepts
 from clinorm.decide import REASONS, Case, decide
-from clinorm.features import MOST_WORDS
+from clinorm.features.words import MOST_WORDS
 from clinorm.knowledge import Knowledge
 from clinorm.ranker import SHOWN, Ranker
 from clinorm.rescorer import Rescorer, Verdicts

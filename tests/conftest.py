@@ -9,7 +9,13 @@ import pytest
 from clinorm import sample
 
 ROOT = Path(__file__).parent.parent
-SOURCES = ("clinorm/*.py", "clinorm/languages/*/*.toml", "clinorm/sample/*.tsv", "trainer/*.py")
+SOURCES = (
+    "clinorm/*.py",
+    "clinorm/features/*.py",
+    "clinorm/languages/*/*.toml",
+    "clinorm/sample/*.tsv",
+    "trainer/*.py",
+)
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clinorm.candidates import bag_hashes
-from clinorm.features import MOST_WORDS
+from clinorm.features.words import MOST_WORDS
 from clinorm.fold import fold
 from clinorm.index import TRIGRAMS, Index, Sparse, Texts
 from clinorm.initials import Initials

@@ -75,7 +75,7 @@ class Differences:
                 if len(bag) > 1:
                     for word in bag:
                         frames[key - key_of[word]].append((word, concept))
-        kept, changed, swaps = set(), set(), set()
+        kept, changed, swaps = set[tuple[int, int]](), set[tuple[int, int]](), set[tuple[int, int, int]]()
         for key, fillers in frames.items():
             if key in owners:
                 for word, concept in fillers:

@@ -11,7 +11,7 @@ from trainer.quality import Outcomes
 
 
 def outcomes_of(results: Sequence[Result], rows: Sequence[LabelledRow], normalizer: Normalizer) -> Outcomes:
-    """A row that was split is right only if every finding is, and is as confident as its least confident one."""
+    """A row that was split is right only if every finding is, and takes the lowest confidence."""
     right, confidence = [], []
     for result, row in zip(results, rows, strict=True):
         firsts = [f["candidates"][0]["code"] if f["candidates"] else None for f in result["findings"]]

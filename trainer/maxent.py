@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 from sklearn.linear_model import LogisticRegression
 
-from clinorm.features import STRING_METRICS, string_metrics
+from clinorm.features.letters import string_metrics
+from clinorm.features.words import STRING_METRICS
 from clinorm.index import Index, Sparse
 from clinorm.kernel import Rows
 from clinorm.tables import Terms, Words

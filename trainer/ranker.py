@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from clinorm.columns import as_matrix
+from clinorm.features.columns import as_matrix
 from clinorm.kernel import cells_of
 from clinorm.ranker import Ranker, Ranking, calibrated, counted_log_odds
 from clinorm.trees import Trees
@@ -107,7 +107,7 @@ def _fit_judge(
 
 
 def platt(log_odds: np.ndarray, right: np.ndarray, counts: np.ndarray, *more: np.ndarray) -> list[float]:
-    """A slope, an intercept and a weight for each further column, held near 1, 0 and 0 where examples are few."""
+    """A slope, an intercept and a weight for each further column; near 1, 0 and 0 with few examples."""
     inputs = np.stack([log_odds, np.ones(len(right)), *more], axis=1)
     unchanged, stiffness = np.eye(inputs.shape[1])[0], np.array([10, 2, *[4] * len(more)])
 

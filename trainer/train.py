@@ -121,7 +121,7 @@ def _classes(links: Links) -> list[SynonymClass]:
 
 
 def _quality(examples: Examples, held_out: HeldOut, on_history: bool, threshold: float) -> dict[str, Any]:
-    """Measured on cross-fitted answers: to history rows where there are enough, or else to any held-out wording."""
+    """Of cross-fitted answers: to history rows if there are enough, or else to any held-out wording."""
     ranking, confidence = held_out
     winners, size = ranking.rows[:, 0], len(examples.entries)
     no = np.zeros(len(winners), bool)

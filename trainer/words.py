@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from clinorm.features import STRING_METRICS, shapes_of
+from clinorm.features.words import STRING_METRICS, shapes_of
 from clinorm.fold import fold
 from clinorm.index import TRIGRAMS, Index, Sparse
 from clinorm.kernel import symbol_rows

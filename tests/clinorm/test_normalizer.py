@@ -119,8 +119,8 @@ def test_threads_get_the_same_results(normalizer):
 
 def test_a_batch_is_matched_in_at_most_three_calls(model_path):
     normalizer, calls = Normalizer.load(model_path), []
-    match = normalizer.matcher.match
-    normalizer.matcher.match = lambda texts: calls.append(texts) or match(texts)
+    match = normalizer.matcher.match_wordings
+    normalizer.matcher.match_wordings = lambda texts: calls.append(texts) or match(texts)
     normalizer.normalize(["hta", "asma", "hta"])
     assert calls == [["hta", "asma"]]
     normalizer.normalize(sample.ENTRIES.read_text(encoding="utf-8").splitlines())
@@ -221,7 +221,7 @@ GERMAN = {"pneumonia": "Pneumonie; Lungenentzündung", "fever": "Fieber", "cough
 
 
 def test_a_language_without_cues_codes_no_entry_with_unexplained_words():
-    normalizer = small_model("de", GERMAN, threshold=0.01)
+    normalizer = small_model("de", GERMAN, threshold=0)
     assert read(normalizer, "Pneumonie") == "present =pneumonia"
     assert read(normalizer, "keine Lungenentzündung") == "present review unread_words"
     assert read(normalizer, "Pneumonie?") == "suspected ~pneumonia"

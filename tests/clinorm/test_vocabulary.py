@@ -3,9 +3,12 @@ import pytest
 from clinorm.lexicon import Lexicon
 from clinorm.vocabulary import Vocabulary
 
-TERMS = """hipertension arterial; insuficiencia renal aguda; fibrilacion auricular; faringitis; nodulo laringeo;
-uretritis; litiasis ureteral; macrocitosis; disfagia; neuritis; hipercalcemia; neurofibromatosis; neumonia;
-diabetes mellitus tipo 2; quemadura de segundo grado; hepatitis a; adenopatia cervical; mielitis"""
+TERMS = """
+hipertension arterial; insuficiencia renal aguda; fibrilacion auricular; faringitis;
+nodulo laringeo; uretritis; litiasis ureteral; macrocitosis;
+disfagia; neuritis; hipercalcemia; neurofibromatosis;
+neumonia; diabetes mellitus tipo 2; quemadura de segundo grado; hepatitis a;
+adenopatia cervical; mielitis"""
 
 
 @pytest.fixture(scope="module")

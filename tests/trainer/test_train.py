@@ -7,8 +7,8 @@ import pytest
 import xgboost
 
 from clinorm import sample
-from clinorm.columns import FEATURES
 from clinorm.errors import ClinormError
+from clinorm.features.columns import FEATURES
 from clinorm.matcher import Matcher
 from clinorm.normalizer import Normalizer
 from clinorm.readers import read_history, read_thesaurus

@@ -9,7 +9,7 @@ from rapidfuzz.process import cpdist
 from scipy.sparse import csr_array, hstack
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-from clinorm.features import string_metrics
+from clinorm.features.letters import string_metrics
 from clinorm.kernel import symbol_rows
 from clinorm.lexicon import Lexicon
 from trainer.differences import Bag, Differences

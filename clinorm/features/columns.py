@@ -102,4 +102,4 @@ FEATURES = np.dtype([(name, np.float32) for name in COLUMNS])
 
 
 def as_matrix(features: np.ndarray) -> np.ndarray:
-    return features.view(np.float32).reshape(len(features), len(features.dtype))
+    return features.view(np.float32).reshape(len(features), features.itemsize // 4)
