@@ -2,24 +2,20 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from clinorm.cues import read_cues
-from clinorm.errors import ClinormError, InvalidFile
-from clinorm.readers import Column, ReadOptions, checksum, read_history, read_table, read_thesaurus
+from clinorm.errors import ClinormError
+from clinorm.readers import ReadOptions, checksum, read_history, read_thesaurus
 from clinorm.readers.options import DEFAULTS
 from clinorm.thesaurus import HistoryRow, Thesaurus
 from trainer.align.join import add_lay_terms
-from trainer.options import TrainingOptions
-
-_PAIR_COLUMNS = [
-    Column("word", aliases=("palabra",)),
-    Column("other", aliases=("otra",)),
-    Column("rule", aliases=("regla",)),
-]
+from trainer.options import ENCODER_STEPS, TrainingOptions
+from trainer.rules import read_always_review, read_word_pairs
 
 
 def _files(name: str, text: str) -> Any:
@@ -56,6 +52,16 @@ class TrainingInputs:
     general: Annotated[
         list[Path] | None, _files("--general", "The dictionary whose lay terms an --alignment adds.")
     ] = None
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME_OR_FOLDER",
+            help="A sentence-transformers model to tune for unsure entries. Needs the encoder extra.",
+        ),
+    ] = None
+    encoder_steps: Annotated[int, typer.Option(min=0, help="The most batches that tune the encoder.")] = (
+        ENCODER_STEPS
+    )
     seed: Annotated[int, typer.Option(min=0, help="Seeds every random choice.")] = 0
     reading: ReadOptions = DEFAULTS
 
@@ -67,15 +73,18 @@ class TrainingInputs:
         for alignment, general in self._alignments():
             add_lay_terms(thesaurus, alignment, general, self.reading)
         history = read_history(self.history or [], self.reading, thesaurus)
-        pairs = self._word_pairs()
+        texts = chain((term for c in thesaurus.values() for term in c.terms), (row.text for row in history))
+        forced, vetoed = read_word_pairs(self.word_pairs or [], language, texts, self.reading)
         options = TrainingOptions(
             language,
             self.threshold,
             self.seed,
             cues=read_cues(language, self.cues or []),
-            always_review=self._always_review(thesaurus),
-            forced=pairs["force"],
-            vetoed=pairs["veto"],
+            always_review=read_always_review(self.always_review or [], thesaurus, self.reading),
+            forced=forced,
+            vetoed=vetoed,
+            encoder=self.encoder,
+            encoder_steps=self.encoder_steps,
             inputs=self._checksums(),
         )
         return thesaurus, history, options
@@ -95,34 +104,3 @@ class TrainingInputs:
                     path
                 )
         return found
-
-    def _always_review(self, thesaurus: Thesaurus) -> list[str]:
-        """A listed code that matches nothing is refused: a slip in this list would code what must not be."""
-        spelled = {code.upper().replace(".", ""): code for code in thesaurus}
-        codes: set[str] = set()
-        for path in self.always_review or []:
-            for row in read_table(
-                path, [Column("code", aliases=("código",))], ReadOptions(self.reading.encoding)
-            ):
-                listed = row.values[0].strip()
-                key = listed.upper().replace(".", "")
-                if key.endswith("*"):
-                    found = [code for other, code in spelled.items() if other.startswith(key[:-1])]
-                else:
-                    found = [listed] if listed in thesaurus else [spelled[key]] if key in spelled else []
-                if listed and not found:
-                    raise InvalidFile(f"{path}, row {row.number}: the thesaurus has no code {listed!r}")
-                codes.update(found)
-        return sorted(codes)
-
-    def _word_pairs(self) -> dict[str, list[tuple[str, str]]]:
-        pairs: dict[str, list[tuple[str, str]]] = {"force": [], "veto": []}
-        for path in self.word_pairs or []:
-            for row in read_table(path, _PAIR_COLUMNS, ReadOptions(self.reading.encoding)):
-                word, other, rule = (value.strip() for value in row.values)
-                if rule.lower() not in pairs or not (word and other):
-                    raise InvalidFile(
-                        f"{path}, row {row.number}: a row needs two words and the rule force or veto"
-                    )
-                pairs[rule.lower()].append((word, other))
-        return pairs

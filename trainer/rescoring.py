@@ -60,8 +60,8 @@ class Vectors:
     def meanings(self, terms: Sequence[Term], concepts: int) -> Meanings:
         """A term from an unconfirmed link is left out: nothing that is coded may rest on one."""
         numbers = np.flatnonzero([not term.proposed for term in terms]).astype(np.int32)
-        rows = [self._rows[terms[number].wording] for number in numbers]
-        owners = np.array([terms[number].concept for number in numbers], np.int32)
+        rows = [self._rows[terms[number].wording] for number in numbers.tolist()]
+        owners = np.array([terms[number].concept for number in numbers.tolist()], np.int32)
         vectors, scales = self._table[rows], self._scales[rows]
         sums = csr_array((scales, (owners, np.arange(len(rows)))), (concepts, len(rows))) @ vectors
         return Meanings(numbers, owners, vectors, scales, np.maximum(np.linalg.norm(sums, axis=1), 1e-6))
