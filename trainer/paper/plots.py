@@ -28,7 +28,7 @@ def write_plots(run: Experiments, folder: Path) -> None:
             for colour, name in enumerate(sets)
         }
         path = folder / f"figure-{number}-{classifier.lower()}.png"
-        _precision_recall(run, path, "words (solid) and bigrams (dashed)", styles)
+        _precision_recall(run, path, f"{classifier} on words (solid) and bigrams (dashed)", styles)
     combined = [name for name in run.answers if name in run.scores and name not in (BASELINE, SHIPPED)]
     styles = dict(zip([*combined, SHIPPED], ["C0-", "C1-", "C0--", "C1--", "C2-"], strict=True))
     _precision_recall(run, folder / "figure-7-combined.png", "combined sets", styles)

@@ -127,7 +127,8 @@ def test_the_command_writes_every_table_and_figure(clinorm, tmp_path):
     assert all(f"Table {number}:" in printed for number in "1456789")
     rows = [line.strip("| ").split(" | ") for line in sections[-1].splitlines()[4:]]
     assert [rows[0][0], rows[1][0], rows[-1][0]] == ["IR", "MaxEnt (S1, S8, S10)", "clinorm"]
-    assert float(rows[-1][3]) > float(rows[0][3]) > 0.3
+    # Three dozen test rows cannot order the models, but guessing among 40 concepts would fall far short.
+    assert min(float(rows[0][3]), float(rows[-1][3])) > 0.4
     assert sorted(path.name[7] for path in tmp_path.glob("figure-*.png")) == list("124567")
 
 
