@@ -56,10 +56,15 @@ class Corpus:
                 terms.setdefault(uses[-1], Term(numbers[code], wording, text))
         for use, count in Counter(uses).items():
             terms[use] = terms[use]._replace(uses=count, proposed=False)
-        # A category gives way to a valid code of the same name: "Heart failure" is I50.9, not I50.
+        # A category or a proposed term gives way to a valid code of the same name: I50 to I50.9.
         selectable = [concept.selectable for concept in thesaurus.values()]
         valid = {term.wording for term in terms.values() if selectable[term.concept] and not term.proposed}
-        kept = [t for t in terms.values() if t.wording and (selectable[t.concept] or t.wording not in valid)]
+        kept = [
+            term
+            for term in terms.values()
+            if term.wording
+            and (term.wording not in valid or (selectable[term.concept] and not term.proposed))
+        ]
         kept.sort(key=attrgetter("concept"))
         return cls(kept, uses, list(thesaurus), _families(thesaurus), capitals)
 
