@@ -70,7 +70,7 @@ def matcher(trained, encoded, monkeypatch):
 
 def trust_blindly(matcher):
     """The fast path is always unsure, and the encoder's nearest concept wins with a confidence near 1."""
-    matcher.model.scorer.ranker.calibration = [[0, 0], [0, 0]]
+    matcher.model.scorer.ranker.confidence = lambda ranking, _: np.full(len(ranking.entries), 0.5)
     weights = dict.fromkeys(FAST_PATH_WEIGHTS, 0) | {"one": 20, "term_cosine": 30, "best_cosine": -30}
     matcher.model.scorer.rescorer.blend = Blend(np.array([*weights.values()], float), np.array([1.0, 10.0]))
 
@@ -140,6 +140,18 @@ def test_the_encoder_cannot_code_away_a_number_or_a_negation(matcher, monkeypatc
     [match] = matcher.match([text])
     assert match.candidates[0]["code"] == "H91.90"
     assert match.reason is not None
+
+
+def test_a_thesaurus_of_one_term_can_have_an_encoder(tmp_path, monkeypatch):
+    monkeypatch.setattr("trainer.train.open_tuner", lambda name: StandIn())
+    monkeypatch.setattr("clinorm.rescorer.open_network", lambda stored: encode)
+    (tmp_path / "one.tsv").write_text("code\tterm\nJ45\tasma\n")
+    file = train(
+        read_thesaurus([tmp_path / "one.tsv"], "es"), [], TrainingOptions("es", encoder=str(tmp_path))
+    )
+    assert (file.manifest["encoder"]["name"], file.manifest["encoder"]["steps"]) == (tmp_path.name, 0)
+    known, other = Matcher(file).match(["asma", "plasma bajo"])
+    assert known.candidates[0]["code"] == "J45" and other.reason is not None
 
 
 def test_without_the_extra_a_worker_keeps_its_model_and_says_why(trained, model_path, tmp_path, monkeypatch):
