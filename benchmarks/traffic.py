@@ -100,7 +100,7 @@ class Ledger(_Background):
 
     @property
     def repeats(self) -> int:
-        return self.copies.total() - len(self.copies)
+        return sum(count - 1 for entry_id, count in self.copies.items() if entry_id.isdecimal())
 
     def work(self) -> None:
         topics = [self._settings.normalized_topic, self._settings.rejected_topic]
