@@ -30,8 +30,9 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "heartbeat.interval.ms": 1_000,
         "auto.commit.interval.ms": 1_000,
         # A small read-ahead keeps memory flat under any backlog; it is topped up without delay.
-        "queued.min.messages": 20_000,
+        "queued.min.messages": 5_000,
         "queued.max.messages.kbytes": 8_192,
+        "max.partition.fetch.bytes": 131_072,  # a megabyte can unpack into 30,000 entries
         "fetch.queue.backoff.ms": 10,
         "fetch.wait.max.ms": 100,
     },
