@@ -10,6 +10,7 @@ from clinorm.features.columns import COLUMNS, as_matrix
 from clinorm.trees import Trees
 
 SHOWN = 5  # candidates in a result
+NEW, KNOWN, REPAIRED = range(3)
 _UNSEEN = 0.1  # uses that are granted to the codes which a wording has not had yet
 _OF_RUNNER_UP = [
     COLUMNS.index(name) for name in ("alignment", "embedding", "covered", "uses", "family_votes")
@@ -56,7 +57,7 @@ class Ranking(NamedTuple):
 class Ranker:
     trees: Trees
     judge: Trees  # corrects the winner's log odds
-    calibration: list[list[float]]  # what `calibrated` weighs by, for a new wording and a known one
+    calibration: list[list[float]]  # what `calibrated` weighs by, for each kind of wording
     calibrated_on_history: bool
 
     def rank(self, features: np.ndarray, starts: np.ndarray) -> Ranking:
@@ -66,6 +67,12 @@ class Ranker:
     def confidence(self, ranking: Ranking, features: np.ndarray) -> np.ndarray:
         log_odds = ranking.log_odds() + self.judge.score(ranking.against_rivals(features))
         return calibrated(log_odds, features[ranking.rows[:, 0]], self.calibration)
+
+
+def kinds_of(winners: np.ndarray) -> np.ndarray:
+    """Each kind is calibrated apart: a new wording, a known one, and a known one with a repaired slip."""
+    repaired = (winners["bag_uses"] > 0) & (winners["repairs"] > 0)
+    return np.select([winners["wording_uses"] > 0, repaired], [KNOWN, REPAIRED], NEW)
 
 
 def counted_log_odds(winners: np.ndarray) -> np.ndarray:
@@ -81,5 +88,5 @@ def counted_log_odds(winners: np.ndarray) -> np.ndarray:
 
 
 def calibrated(log_odds: np.ndarray, winners: np.ndarray, calibration: list[list[float]]) -> np.ndarray:
-    slope, intercept, trust = np.array(calibration)[(winners["wording_uses"] > 0).astype(int)].T
+    slope, intercept, trust = np.array(calibration)[kinds_of(winners)].T
     return 1 / (1 + np.exp(-(slope * log_odds + intercept + trust * counted_log_odds(winners))))

@@ -58,13 +58,12 @@ class Corpus:
             terms[use] = terms[use]._replace(uses=count, proposed=False)
         # A category or a proposed term gives way to a valid code of the same name: I50 to I50.9.
         selectable = [concept.selectable for concept in thesaurus.values()]
-        valid = {term.wording for term in terms.values() if selectable[term.concept] and not term.proposed}
-        kept = [
-            term
-            for term in terms.values()
-            if term.wording
-            and (term.wording not in valid or (selectable[term.concept] and not term.proposed))
-        ]
+
+        def is_firm(term: Term) -> bool:
+            return selectable[term.concept] and not term.proposed
+
+        valid = {term.wording for term in terms.values() if is_firm(term)}
+        kept = [t for t in terms.values() if t.wording and (t.wording not in valid or is_firm(t))]
         kept.sort(key=attrgetter("concept"))
         return cls(kept, uses, list(thesaurus), _families(thesaurus), capitals)
 

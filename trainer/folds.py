@@ -87,15 +87,15 @@ def _deal(history: list[Use], parts: int, random: Random) -> list[Counter[Use]]:
 
 
 def _hold_out(corpus: Corpus, rows: Counter[Use], wordings: set[str]) -> tuple[list[Term], list[Query]]:
-    names = Counter(term.concept for term in corpus.terms if term.in_thesaurus)
+    wordings_of = Counter(term.concept for term in corpus.terms)
     kept, concepts_of = [], defaultdict(set)
     for term in corpus.terms:
         if term.wording in wordings:
             concepts_of[term.wording].add(term.concept)
         elif not (taken := rows.get((term.wording, term.concept))):
             kept.append(term)
-        # A concept's only name leaves with its last use, which gives true cases of "no such concept".
-        elif term.uses > taken or (term.in_thesaurus and names[term.concept] > 1):
+        # A concept's only wording leaves with its last use, which gives true cases of "no such concept".
+        elif term.uses > taken or (term.in_thesaurus and wordings_of[term.concept] > 1):
             kept.append(term._replace(uses=term.uses - taken))
     queries = [
         Query(wording, frozenset({concept}), n, Source.HISTORY) for (wording, concept), n in rows.items()

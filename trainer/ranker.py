@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from clinorm.features.columns import as_matrix
 from clinorm.kernel import cells_of
-from clinorm.ranker import Ranker, Ranking, calibrated, counted_log_odds
+from clinorm.ranker import KNOWN, NEW, REPAIRED, Ranker, Ranking, calibrated, counted_log_odds, kinds_of
 from clinorm.trees import Trees
 from trainer.boosting import boost
 from trainer.examples import Examples
@@ -68,11 +68,12 @@ def fit_ranker(
 
     real = source == Source.HISTORY if on_history else source != Source.REWORDED
     winners = examples.features[ranking.rows[:, 0]]
-    known, counted = winners["wording_uses"] > 0, counted_log_odds(winners)
+    kinds, counted = kinds_of(winners), counted_log_odds(winners)
+    real |= (source == Source.GARBLED) & (kinds == REPAIRED)  # history has too few typos to tell
     counts = entries["rows"][ranking.entries]
     calibration = [
-        platt(log_odds[kind], right[kind], counts[kind], counted[kind])
-        for kind in (real & ~known, real & known)
+        platt(log_odds[rows], right[rows], counts[rows], counted[rows])
+        for rows in (real & (kinds == kind) for kind in (NEW, KNOWN, REPAIRED))
     ]
     ranker = Ranker(_average(forests), _average(judges), calibration, on_history)
     return ranker, HeldOut(ranking, calibrated(log_odds, winners, calibration))
