@@ -80,16 +80,22 @@ def fit_ranker(
 
 
 def _fit_listwise(examples: Examples, chosen: np.ndarray, weights: np.ndarray, seed: int) -> Trees:
-    """Maximizes the softmax probability of an entry's right candidates, or of "none" where it has none."""
+    """Maximizes the softmax probability of an entry's right candidates, or of "none" where it has none.
+
+    Where one is right, the softmax without "none" counts too, so that the order of an unsure entry's
+    candidates matters as much as that of a sure one's.
+    """
     starts, rows = cells_of(examples.starts, chosen)
     entry_of, right = np.repeat(np.arange(len(chosen)), np.diff(starts)), examples.right[rows]
-    weight = weights[chosen][entry_of]
+    weight, answerable = weights[chosen][entry_of], (np.bincount(entry_of, right) > 0)[entry_of]
 
     def objective(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         odds = np.exp(scores + _START)
-        shares = odds / (1 + np.bincount(entry_of, odds))[entry_of]
+        total = np.bincount(entry_of, odds)[entry_of]
+        shares, among_rivals = odds / (1 + total), answerable * odds / total
         wanted = odds * right / (1e-30 + np.bincount(entry_of, odds * right))[entry_of]
-        return weight * (shares - wanted), weight * np.maximum(shares * (1 - shares), 1e-6)
+        curvature = shares * (1 - shares) + among_rivals * (1 - among_rivals)
+        return weight * (shares + among_rivals - 2 * wanted), weight * np.maximum(curvature, 1e-6)
 
     return _shifted(
         boost(as_matrix(examples.features)[rows], objective, _RANKER_ROUNDS, {**_RANKER, "seed": seed}),
