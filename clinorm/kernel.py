@@ -15,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 # Code that makes no array can skip counting references to those that it is passed.
 _NO_ARRAYS: dict[str, Any] = {"_nrt": False, "forceinline": True}
+_NOT_FROM_PYTHON: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -32,7 +33,7 @@ def inner_kernel(function: Function) -> Function:
 
 def shared_kernel(function: Function) -> Function:
     """A part of kernels, here or in other files, that makes no array. It is kept on disk only within them."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS, **_NO_ARRAYS)(function)
+    return numba.njit(**_OPTIONS, **_NO_ARRAYS, **_NOT_FROM_PYTHON)(function)
 
 
 def digest_of(folder: Path) -> str:
