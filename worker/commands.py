@@ -16,7 +16,6 @@ from clinorm.readers import ReadOptions, checksum, read_entries
 from clinorm.readers.options import Encoding, IdColumn, Sheet, TextColumn
 from clinorm.settings import Settings, with_settings
 from schemas.rejected import REJECT_REASONS
-from worker import memory
 from worker.settings import InputSettings, WorkerSettings
 
 KAFKA = ("kafka", "kafka_config")
@@ -25,7 +24,6 @@ KAFKA = ("kafka", "kafka_config")
 @with_settings()
 def worker(settings: WorkerSettings) -> None:
     """Code the entries that arrive on Kafka, and serve POST /normalize, probes and metrics."""
-    memory.use_system_allocator()
     for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):  # one process a core
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     from worker.app import Service

@@ -2,22 +2,8 @@
 
 import ctypes
 import gc
-import os
-import sys
 
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # only glibc has it, or needs it
-
-
-def use_system_allocator() -> None:
-    """Starts the command again, in the same process, on malloc: Python has no other way to choose it.
-
-    Python's own allocator mixes the old and the new model's strings in blocks of 1 MB that it then never
-    gives back, so a worker would grow by a tenth over its first twenty swaps.
-    """
-    if _malloc_trim and "PYTHONMALLOC" not in os.environ and sys.argv[1:2] == ["worker"]:
-        os.execve(
-            sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONMALLOC": "malloc"}
-        )
 
 
 def settle() -> None:

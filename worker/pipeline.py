@@ -1,7 +1,6 @@
 """What happens to a batch, stage by stage, and the state that probes and metrics report."""
 
 import logging
-import sys
 import time
 from collections.abc import Sequence
 
@@ -59,9 +58,6 @@ class Pipeline:
             log.info("Waiting for a model; `clinorm models deploy` makes one active")
             self.follower.wait()
         memory.settle()
-        # Scoring gives up the interpreter at each kernel. While a model loads beside it, getting it back
-        # takes this long every time, which at the default 5 ms adds up to a gap in the output.
-        sys.setswitchinterval(0.0005)
         self.intake.progressed = time.monotonic()
         self.consuming = True
 

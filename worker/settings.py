@@ -25,7 +25,7 @@ class InputSettings(Settings):
 class WorkerSettings(InputSettings):
     http: HostPort = Field(Address("127.0.0.1", 8080), description="Where to serve HTTP, as host:port.")
     token: SecretStr | None = Field(None, description="The bearer token for HTTP; needed off loopback.")
-    batch_size: int = Field(500, ge=1, le=10_000, description="The most messages to score at once.")
+    batch_size: int = Field(1000, ge=1, le=10_000, description="The most messages to score at once.")
     stall_seconds: float = Field(120, gt=0, description="Time without progress after which /healthz fails.")
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = Field(
         "info", description="debug, info, warning or error."

@@ -3,9 +3,11 @@
 import logging
 import os
 import socket
+import sys
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from clinorm.errors import ClinormError, DamagedModel
@@ -116,7 +118,8 @@ class Follower:
             try:
                 data = self.registry.fetch(pointer)
                 self._retry_delay = REFUSAL
-                self._swap(warmed(data), pointer)
+                with _yielding_quickly():
+                    self._swap(warmed(data), pointer)
                 return
             except Exception as error:
                 self._generation = pointer.generation
@@ -194,6 +197,20 @@ def warmed(data: bytes) -> "Normalizer":
     except Exception as error:
         raise DamagedModel(f"the model cannot be loaded, or cannot score: {_describe(error)}") from None
     return normalizer
+
+
+@contextmanager
+def _yielding_quickly() -> Iterator[None]:
+    """Scoring gives up the interpreter at each kernel, and beside a busy thread waits 5 ms to get it back.
+
+    That adds up to a gap in the output. A short wait at all times would cost throughput instead.
+    """
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.0005)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def _describe(error: Exception) -> str:
