@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 from itertools import islice
@@ -62,10 +63,15 @@ def load_quickly(model: Path) -> "Normalizer":
     # Collecting garbage among numba's modules and the model's tables frees nothing, and takes long.
     gc.disable()
     try:
-        _skip_blas_probe()
-        from clinorm.normalizer import Normalizer
+        from clinorm.modelfile import ModelFile
 
-        normalizer = Normalizer.load(model)
+        with ThreadPoolExecutor(1) as reader:  # reads and checks the file while numba is imported
+            file = reader.submit(ModelFile.read, model)
+            _skip_blas_probe()
+            from clinorm.matcher import Matcher
+            from clinorm.normalizer import Normalizer
+
+        normalizer = Normalizer(Matcher(file.result()))
         normalizer.warm()
     finally:
         gc.freeze()
