@@ -25,6 +25,7 @@ REASONS: list[Reason | None] = [
 _DOMINANT = 0.75  # the share of a wording's uses from which one code dominates
 _SETTLING = 0.2  # how strongly another word must point at the concept to settle a short form
 _UNLIKE = 0.3  # an alignment below which a term has little to do with the entry
+_SHORT = 5  # letters
 _TIE = 0.5  # the runner-up's probability as a share of the winner's
 
 
@@ -48,6 +49,8 @@ def decide(case: Case, threshold: float) -> np.ndarray:
     # Words in another order, or a repaired typo, are as inconsistent as the wording that they stand for.
     share = np.where(known, winner["wording_share"], winner["bag_share"])
     new = winner["bag_uses"] == 0
+    # A short word is often one letter from another ("enema", "edema"), and alone nothing confirms its repair.
+    guessed = (winner["repairs"] > 0) & (winner["entry_length"] <= _SHORT)
     rules: dict[Reason, np.ndarray] = {
         "unconfirmed_link": case.proposed,
         "ambiguous_short_form": (winner["ambiguous"] > 0)
@@ -58,7 +61,7 @@ def decide(case: Case, threshold: float) -> np.ndarray:
         "different_number": new & (winner["number_differs"] > 0),
         "opposite_meaning": new & (winner["opposite"] > 0),
         # Only a pair that the site vetoed changes the concept for certain.
-        "similar_word": new & ((winner["lookalike"] > 0) | (winner["swap_changes_concept"] >= 1)),
+        "similar_word": (new & ((winner["lookalike"] > 0) | (winner["swap_changes_concept"] >= 1))) | guessed,
         "tie": unsure & (case.shares[:, 1] > np.maximum(_TIE * case.shares[:, 0], case.absent)),
         "low_confidence": (unsure & (case.absent < 0.7)) | case.cut_short,
         "not_a_valid_code": ~case.selectable & ~unsure,

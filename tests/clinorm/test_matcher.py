@@ -26,6 +26,7 @@ EXTRA = [
     Concept("X07", ["sarcoidosis"], selectable=False),
     Concept("X08", ["brucelosis"]),
     Concept("X09", ["amiloidosis"]),
+    Concept("X10", ["edema"]),
 ]
 PAST = [
     *[HistoryRow("bulto raro", code) for code in ("X01", "X03")] * 5,
@@ -50,6 +51,7 @@ def matcher(cached_model):
     [
         ("pielitis granulosa", "similar_word"),
         ("hipoparatiroidismo", "similar_word"),
+        ("enema", "similar_word"),
         ("quiste de ovario izquierdo", "different_side"),
         ("microglosia congénita", "opposite_meaning"),
         ("diabetes mellitus tipo 7", "different_number"),
