@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Container
 
 _DOTTED_INITIALS = re.compile(r"(?<![^\W_])(?:[^\W\d_]\.)+[^\W\d_](?![^\W_])")
 # A minus is a sign only where no hyphen could stand: "HIV-", "HIV (-)", "HIV -".
@@ -45,3 +46,9 @@ def fold(text: str) -> str:
     if "-" in text:
         text = _MINUS.sub(_SIGN, text)
     return " ".join(text.translate(_CHARACTERS).split())
+
+
+def wording_of(text: str, capitals: Container[str]) -> str:
+    """The folded text; in capitals where those name another concept, as with "IRA" and "ira"."""
+    wording = fold(text)
+    return wording.upper() if text.isupper() and wording.upper() in capitals else wording

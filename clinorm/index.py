@@ -9,10 +9,9 @@ import numpy as np
 
 from clinorm.fold import fold
 from clinorm.instructions import prefetch
-from clinorm.kernel import Rows, cells_of, kernel, starts_of, symbol_rows
+from clinorm.kernel import SYMBOLS, Rows, cells_of, kernel, starts_of, symbol_rows
 
-_SYMBOLS = 40
-TRIGRAMS = _SYMBOLS**3  # a trigram's column is below this; a word's column is this plus its number
+TRIGRAMS = SYMBOLS**3  # a trigram's column is below this; a word's column is this plus its number
 _TRIGRAM_SHARE = 0.6  # of a vector's squared length; words have the rest
 _BINS = 128
 _STEPS = 255  # in a weight of one
@@ -142,7 +141,7 @@ def _vectors(texts: Texts, idf: np.ndarray) -> Sparse:
         for word in range(texts.starts[text], texts.starts[text + 1]):
             trigram, last = np.int64(letters[letter_starts[word]]), letter_starts[word + 1]
             for place in range(letter_starts[word] + 1, last + 1):
-                trigram = trigram % (_SYMBOLS * _SYMBOLS) * _SYMBOLS + (letters[place] if place < last else 0)
+                trigram = trigram % (SYMBOLS * SYMBOLS) * SYMBOLS + (letters[place] if place < last else 0)
                 if not seen[trigram]:
                     seen[trigram], columns[end] = True, trigram
                     end += 1

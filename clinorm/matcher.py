@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clinorm.decide import REASONS
-from clinorm.fold import fold
+from clinorm.fold import wording_of
 from clinorm.index import Texts
 from clinorm.model import Model
 from clinorm.modelfile import ModelFile, Source
@@ -43,9 +43,7 @@ class Matcher:
         return cls(ModelFile.read(source))
 
     def wording(self, text: str) -> str:
-        """The folded text; in capitals where those name another concept, as with "IRA" and "ira"."""
-        wording = fold(text)
-        return wording.upper() if text.isupper() and wording.upper() in self.known else wording
+        return wording_of(text, self.known)
 
     def match(self, texts: Sequence[str]) -> list[Match]:
         return self.match_wordings([self.wording(text) for text in texts])

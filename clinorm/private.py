@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+HIDDEN = "…"  # stands in a candidate's `matched` for such a word
 ROOT = 4  # letters; an entry that has them already knows the word
 
 
@@ -16,5 +17,5 @@ class Private:
         """A term's text as it may be shown beside an entry with this folded wording."""
         for start, end, root in self.words[text]:
             if root not in wording:
-                text = f"{text[:start]}…{text[end:]}"
+                text = f"{text[:start]}{HIDDEN}{text[end:]}"
         return text

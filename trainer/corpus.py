@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from clinorm.fold import fold
+from clinorm.fold import fold, wording_of
 from clinorm.thesaurus import HistoryRow, Thesaurus
 
 Use = tuple[str, int]  # a history row: its folded wording and its concept
@@ -29,27 +29,21 @@ class Corpus:
     history: list[Use]
     codes: list[str]
     families: list[int]  # by concept
-    capitals: frozenset[str]  # short forms that mean something else in lower case: "IRA" and "ira"
 
     @classmethod
     def of(cls, thesaurus: Thesaurus, history: Sequence[HistoryRow]) -> "Corpus":
         """History rows whose code the thesaurus lacks are left out."""
         capitals = _capitals(thesaurus)
-
-        def wording_of(text: str) -> str:
-            wording = fold(text)
-            return wording.upper() if text.isupper() and wording.upper() in capitals else wording
-
         numbers = {code: number for number, code in enumerate(thesaurus)}
         terms: dict[Use, Term] = {}
         for number, concept in enumerate(thesaurus.values()):
             for texts, proposed in ((concept.terms, False), (concept.proposed_terms, True)):
                 for text in texts:
-                    wording = wording_of(text)
+                    wording = wording_of(text, capitals)
                     terms.setdefault(
                         (wording, number), Term(number, wording, text, 0, not proposed, proposed)
                     )
-        uses, remembered = [], cache(wording_of)
+        uses, remembered = [], cache(partial(wording_of, capitals=capitals))
         for text, code in history:
             if code in numbers and (wording := remembered(text)):
                 uses.append((wording, numbers[code]))
@@ -65,7 +59,7 @@ class Corpus:
         valid = {term.wording for term in terms.values() if is_firm(term)}
         kept = [t for t in terms.values() if t.wording and (t.wording not in valid or is_firm(t))]
         kept.sort(key=attrgetter("concept"))
-        return cls(kept, uses, list(thesaurus), _families(thesaurus), capitals)
+        return cls(kept, uses, list(thesaurus), _families(thesaurus))
 
 
 def by_concept(terms: Iterable[Term]) -> Iterator[list[Term]]:
@@ -73,6 +67,7 @@ def by_concept(terms: Iterable[Term]) -> Iterator[list[Term]]:
 
 
 def _capitals(thesaurus: Thesaurus) -> frozenset[str]:
+    """Short forms that mean something else in lower case."""
     codes: dict[tuple[str, bool], set[str]] = {}
     for concept in thesaurus.values():
         for text in concept.terms:

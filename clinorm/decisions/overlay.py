@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from clinorm.decisions.log import DecisionLog, phrase
 from clinorm.fold import fold
+from clinorm.private import HIDDEN
 from schemas.decisions import Decision
 from schemas.results import CONTEXT_REASONS, Finding, ModelAnswer, Reason, Result, Status
 
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
 
 # Folding costs more than all the rest, and most findings repeat. The memo starts afresh at this size.
 _REMEMBERED_SPANS = 100_000
-HIDDEN = "…"  # stands in a candidate's `matched` for a rare word of another patient's entry
 _ANSWER_FIELDS = tuple(ModelAnswer.__annotations__)
 
 
