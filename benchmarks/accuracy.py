@@ -15,18 +15,18 @@ import numpy as np
 import typer
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from clinorm.fold import fold
-from clinorm.matcher import Matcher
+from clinorm.cli.terminal import print_table
+from clinorm.match.matcher import Matcher
 from clinorm.normalizer import Normalizer
 from clinorm.readers import LabelledRow, ReadOptions, read_history, read_labelled, read_thesaurus
-from clinorm.terminal import print_table
+from clinorm.text.fold import fold
 from clinorm.thesaurus import HistoryRow, Thesaurus
-from schemas.results import Result
-from trainer.evaluate import evaluate
-from trainer.noise import mistyped
-from trainer.options import TrainingOptions
-from trainer.quality import Outcomes, measure
-from trainer.train import train
+from clinorm_schemas.results import Result
+from clinorm_trainer.corpus.noise import mistyped
+from clinorm_trainer.evaluate.outcomes import evaluate
+from clinorm_trainer.evaluate.quality import Outcomes, measure
+from clinorm_trainer.options import TrainingOptions
+from clinorm_trainer.train import train
 
 _SHORTEST_MISTYPED = 8  # letters
 

@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 import typer
 
 from benchmarks.readers import RSS_PER_MB
-from clinorm.commands import BATCH, load_quickly
+from clinorm.cli.normalize import BATCH, load_quickly
+from clinorm.cli.spreadsheet import table_writer
 from clinorm.readers import read_entries
-from clinorm.spreadsheet import table_writer
 
 ROUTES = [("txt", "jsonl"), ("jsonl", "jsonl"), ("csv", "csv"), ("xlsx", "xlsx")]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 
 from clinorm.normalizer import Normalizer
-from schemas.results import Result
+from clinorm_schemas.results import Result
 
 CHECKS = {
     "never": "`never` is kept",

@@ -17,9 +17,9 @@ import psutil
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 
-from clinorm import kafka
-from clinorm.registry.commands import open_registry
 from clinorm.settings import Settings, environment
+from clinorm.stream import kafka
+from clinorm.stream.registry.registry import open_registry
 from deploy import stack
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -172,8 +172,8 @@ def local_cluster(partitions: int = 6) -> Iterator[Cluster]:
 def train_pair(thesaurus_file: Path, history_file: Path, language: str, folder: Path) -> list[Path]:
     """Two models that differ in some answers: from all of the history, and from half of it."""
     from clinorm.readers import ReadOptions, read_history, read_thesaurus
-    from trainer.options import TrainingOptions
-    from trainer.train import train
+    from clinorm_trainer.options import TrainingOptions
+    from clinorm_trainer.train import train
 
     thesaurus = read_thesaurus([thesaurus_file], language)
     history = read_history([history_file], ReadOptions(), thesaurus)

@@ -22,12 +22,12 @@ import typer
 
 from benchmarks.cluster import Cluster, local_cluster, wait_for
 from clinorm import Normalizer
-from clinorm.decisions.log import DecisionLog
-from clinorm.decisions.overlay import Overlay
+from clinorm.stream.decisions.log import DecisionLog
+from clinorm.stream.decisions.overlay import Overlay
+from clinorm_schemas.decisions import Decision
+from clinorm_schemas.results import Result
+from clinorm_worker.publish import Publisher
 from deploy.stack import free_port
-from schemas.decisions import Decision
-from schemas.results import Result
-from worker.publish import Publisher
 
 ROUNDS = 40
 

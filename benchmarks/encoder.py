@@ -10,11 +10,11 @@ from time import process_time
 
 import typer
 
+from clinorm.cli.terminal import print_table
 from clinorm.normalizer import Normalizer
 from clinorm.readers import ReadOptions, read_labelled
-from clinorm.terminal import print_table
-from trainer.evaluate import evaluate
-from trainer.quality import measure
+from clinorm_trainer.evaluate.outcomes import evaluate
+from clinorm_trainer.evaluate.quality import measure
 
 
 def main(model: Path, table: Path) -> None:

@@ -13,9 +13,9 @@ from random import Random
 import typer
 
 from benchmarks.speed import rate, timed_training
+from clinorm.cli.terminal import print_table
 from clinorm.normalizer import Normalizer
 from clinorm.readers import read_thesaurus
-from clinorm.terminal import print_table
 from clinorm.thesaurus import Thesaurus
 
 

@@ -11,8 +11,8 @@ import orjson
 import typer
 
 from clinorm import Normalizer
-from worker.messages import MessageFormat, decoder, to_fhir
-from worker.messages.fhir_results import CLINICAL
+from clinorm_worker.messages import MessageFormat, decoder, to_fhir
+from clinorm_worker.messages.fhir_results import CLINICAL
 
 CONDITION = {
     "resourceType": "Condition",

@@ -5,8 +5,15 @@ import random
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from clinorm.readers.rf2 import CORE_MODULE, FULLY_SPECIFIED_NAME, IS_A, PREFERRED, SYNONYM, US_ENGLISH
-from clinorm.spreadsheet import table_writer
+from clinorm.cli.spreadsheet import table_writer
+from clinorm.readers.terminologies.rf2 import (
+    CORE_MODULE,
+    FULLY_SPECIFIED_NAME,
+    IS_A,
+    PREFERRED,
+    SYNONYM,
+    US_ENGLISH,
+)
 
 _random = random.Random(0)
 _WORDS = ["".join(_random.choices("aeioubcdlmnprst", k=_random.randint(4, 11))) for _ in range(9973)]

@@ -13,11 +13,11 @@ import orjson
 import typer
 
 from benchmarks.cluster import Cluster, local_cluster, train_pair, wait_for
-from clinorm import kafka
 from clinorm.readers import read_entries
-from schemas.results import Result
-from worker.send import send_entries
-from worker.tail import events
+from clinorm.stream import kafka
+from clinorm_schemas.results import Result
+from clinorm_worker.send import send_entries
+from clinorm_worker.tail import events
 
 
 class Report(NamedTuple):

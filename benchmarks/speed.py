@@ -21,10 +21,10 @@ import numpy as np
 import typer
 from threadpoolctl import threadpool_limits
 
-from clinorm.fold import fold
+from clinorm.cli.terminal import print_table
 from clinorm.normalizer import Normalizer
 from clinorm.readers import read_thesaurus
-from clinorm.terminal import print_table
+from clinorm.text.fold import fold
 
 TOP = 30
 _BATCH = 1000

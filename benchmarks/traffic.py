@@ -11,9 +11,10 @@ from typing import Any, Self
 import orjson
 
 from benchmarks.cluster import wait_for
-from clinorm import Normalizer, kafka
+from clinorm import Normalizer
 from clinorm.settings import Settings
-from worker.publish import Delivery, Record
+from clinorm.stream import kafka
+from clinorm_worker.publish import Delivery, Record
 
 
 class _Background:

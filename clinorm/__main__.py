@@ -9,23 +9,41 @@ from clinorm.errors import ClinormError
 
 # Name: (a function or a typer.Typer, the line that `clinorm --help` shows).
 COMMANDS = {
-    "demo": ("worker.demo:demo", "See it all work on a bundled sample."),
-    "train": ("trainer.commands:train", "Build a model from a thesaurus and history."),
-    "normalize": ("clinorm.commands:normalize", "Code a file of entries."),
-    "evaluate": ("trainer.commands:evaluate", "Measure a model on entries whose codes are known."),
-    "explain": ("clinorm.explain:explain", "Show why an entry got its answer."),
-    "models": ("clinorm.registry.commands:app", "Deploy, list, roll back, compare and prune models."),
-    "retrain": ("trainer.retrain:retrain", "Rebuild the model, and deploy it if it passes the gate."),
-    "synonyms": ("trainer.paper.commands:synonyms", "List a model's synonym classes and short forms."),
-    "experiments": ("trainer.paper.commands:experiments", "Run the 2016 paper's models on your data."),
-    "align": ("trainer.align.commands:align", "Link the concepts of two dictionaries by their definitions."),
-    "compare-aligners": ("trainer.align.commands:compare_aligners", "Measure the aligners on known links."),
-    "worker": ("worker.commands:worker", "Code the entries that arrive on Kafka."),
-    "send": ("worker.commands:send", "Publish a file of entries."),
-    "tail": ("worker.commands:tail", "Print the results that stand, as they arrive."),
-    "status": ("worker.commands:status", "Show each worker's model, lag and rates."),
-    "replay": ("worker.commands:replay", "Submit again what was rejected, or answered by a given model."),
-    "desk": ("worker.desk.commands:app", "Serve the page where coders review entries."),
+    "demo": ("clinorm_worker.demo:demo", "See it all work on a bundled sample."),
+    "train": ("clinorm_trainer.commands:train", "Build a model from a thesaurus and history."),
+    "normalize": ("clinorm.cli.normalize:normalize", "Code a file of entries."),
+    "evaluate": ("clinorm_trainer.commands:evaluate", "Measure a model on entries whose codes are known."),
+    "explain": ("clinorm.cli.explain:explain", "Show why an entry got its answer."),
+    "models": ("clinorm.cli.models:app", "Deploy, list, roll back, compare and prune models."),
+    "retrain": (
+        "clinorm_trainer.promote.retrain:retrain",
+        "Rebuild the model, and deploy it if it passes the gate.",
+    ),
+    "synonyms": (
+        "clinorm_trainer.paper.commands:synonyms",
+        "List a model's synonym classes and short forms.",
+    ),
+    "experiments": (
+        "clinorm_trainer.paper.commands:experiments",
+        "Run the 2016 paper's models on your data.",
+    ),
+    "align": (
+        "clinorm_trainer.align.commands:align",
+        "Link the concepts of two dictionaries by their definitions.",
+    ),
+    "compare-aligners": (
+        "clinorm_trainer.align.commands:compare_aligners",
+        "Measure the aligners on known links.",
+    ),
+    "worker": ("clinorm_worker.commands:worker", "Code the entries that arrive on Kafka."),
+    "send": ("clinorm_worker.commands:send", "Publish a file of entries."),
+    "tail": ("clinorm_worker.commands:tail", "Print the results that stand, as they arrive."),
+    "status": ("clinorm_worker.commands:status", "Show each worker's model, lag and rates."),
+    "replay": (
+        "clinorm_worker.commands:replay",
+        "Submit again what was rejected, or answered by a given model.",
+    ),
+    "desk": ("clinorm_worker.desk.commands:app", "Serve the page where coders review entries."),
 }
 
 

@@ -7,11 +7,12 @@ from typing import Any, Self
 
 from clinorm.context.reader import Reader
 from clinorm.errors import DamagedModel
-from clinorm.matcher import Match, Matcher
-from schemas.results import (
+from clinorm.match.matcher import Match, Matcher
+from clinorm_schemas.results import (
     MAX_TEXT_LENGTH,
     SCHEMA_VERSION,
     Assertion,
+    Candidate,
     Finding,
     Laterality,
     Reason,
@@ -144,6 +145,10 @@ class Normalizer:
     def carries(self, code: str) -> frozenset[str]:
         """The contexts that a concept itself states: {"family"} for "family history of diabetes"."""
         return self._reader.carried.roles(code)
+
+    def search(self, text: str, limit: int = 10) -> list[Candidate]:
+        """Concepts for what has been typed so far, the likeliest first."""
+        return self.matcher.search(text, limit)
 
     def explain(self, text: str) -> dict[str, Any]:
         """Why an entry got its answer: its `cues`, the `readings` that were weighed, and the `result`."""

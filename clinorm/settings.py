@@ -1,13 +1,9 @@
 """Settings that the commands share. Each is a `CLINORM_*` environment variable and a flag."""
 
-import functools
-import inspect
 import ipaddress
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, get_type_hints
+from typing import Annotated, Any, NamedTuple
 
-import typer
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
@@ -68,48 +64,10 @@ class Settings(BaseSettings):
     group: str = Field("clinorm", description="The workers' consumer group.")
 
 
-def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Fills a command's `settings` parameter, and gives it a flag for each setting named (or for all)."""
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        hints = get_type_hints(command, include_extras=True)
-        kind: type[Settings] = hints["settings"]
-        flags = [_flag(kind, name) for name in names or kind.model_fields]
-        own = [
-            parameter.replace(annotation=hints[name], kind=parameter.KEYWORD_ONLY)
-            for name, parameter in inspect.signature(command).parameters.items()
-            if name != "settings"
-        ]
-
-        @functools.wraps(command)
-        def run(**arguments: Any) -> None:
-            given = {flag.name: value for flag in flags if (value := arguments.pop(flag.name)) is not None}
-            command(settings=_load(kind, given), **arguments)
-
-        run.__signature__ = inspect.Signature(own + flags)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + flags}
-        return run
-
-    return decorate
-
-
-def _flag(kind: type[Settings], name: str) -> inspect.Parameter:
-    field = kind.model_fields[name]
-    option = typer.Option(
-        f"--{name.replace('_', '-')}",
-        help=f"{field.description} (CLINORM_{name.upper()})",
-        show_default=str(field.default) if field.default else False,
-        metavar="VALUE",
-        rich_help_panel="Settings",
-    )
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[str | None, option]
-    )
-
-
-def _load(kind: type[Settings], flags: dict[str, Any]) -> Settings:
+def load_settings(kind: type[Settings], flags: dict[str, Any]) -> Settings:
+    """The flags that were given outrank the environment."""
     try:
-        return kind(**flags)
+        return kind(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         problems = []
         for problem in error.errors():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from schemas.results import Coding
+from clinorm_schemas.results import Coding
 
 
 @dataclass(slots=True)

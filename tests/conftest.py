@@ -10,11 +10,12 @@ from clinorm import sample
 
 ROOT = Path(__file__).parent.parent
 SOURCES = (
-    "clinorm/*.py",
-    "clinorm/features/*.py",
-    "clinorm/languages/*/*.toml",
+    "clinorm/thesaurus.py",
+    *(f"clinorm/{stage}/**/*.py" for stage in ("text", "languages", "kernels", "match", "icd", "model")),
+    "clinorm/languages/**/*.t[os][mv]*",
     "clinorm/sample/*.tsv",
-    "trainer/*.py",
+    "trainer/clinorm_trainer/train.py",
+    *(f"trainer/clinorm_trainer/{stage}/*.py" for stage in ("corpus", "learn")),
 )
 
 
@@ -46,8 +47,8 @@ def cached_model(request, tmp_path_factory):
 def train_sample(every=1):
     from clinorm.readers import read_history, read_thesaurus
     from clinorm.readers.options import DEFAULTS
-    from trainer.options import TrainingOptions
-    from trainer.train import train
+    from clinorm_trainer.options import TrainingOptions
+    from clinorm_trainer.train import train
 
     thesaurus = read_thesaurus([sample.THESAURUS], "es")
     history = read_history([sample.HISTORY], DEFAULTS, thesaurus)

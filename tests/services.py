@@ -11,7 +11,7 @@ import warnings
 import pytest
 
 from benchmarks.cluster import fresh_settings, wait_for
-from clinorm.kafka import embedded_broker
+from clinorm.stream.kafka import embedded_broker
 from deploy import stack
 
 __all__ = ["fresh_settings", "wait_for"]

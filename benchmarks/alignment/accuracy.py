@@ -8,12 +8,12 @@ from pathlib import Path
 import typer
 
 from benchmarks.alignment.sets import read_sets
-from clinorm.terminal import print_table
-from trainer.align.commands import MIN_CONFIDENCE
-from trainer.align.comparison import Split
-from trainer.align.corpus import remembering_encoder
-from trainer.align.report import report
-from trainer.align.tagger import spacy_tagger
+from clinorm.cli.terminal import print_table
+from clinorm_trainer.align.commands import MIN_CONFIDENCE
+from clinorm_trainer.align.comparison import Split
+from clinorm_trainer.align.corpus import remembering_encoder
+from clinorm_trainer.align.report import report
+from clinorm_trainer.align.tagger import spacy_tagger
 
 
 def main(data: Path, encoder: str | None = None, paper: bool = True) -> None:

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from trainer.align.dictionary import Dictionary, read_dictionary
-from trainer.align.known import Pair, read_known
+from clinorm_trainer.align.dictionary import Dictionary, read_dictionary
+from clinorm_trainer.align.known import Pair, read_known
 
 
 class DefinitionSet(NamedTuple):

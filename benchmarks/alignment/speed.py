@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import typer
 
 from benchmarks.alignment.sets import read_sets
-from trainer.align.dictionary import Dictionary
+from clinorm_trainer.align.dictionary import Dictionary
 
 
 def main(data: Path, size: int = 10_000, encoder: str | None = None) -> None:

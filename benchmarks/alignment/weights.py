@@ -11,12 +11,12 @@ import numpy as np
 import typer
 
 from benchmarks.alignment.sets import DefinitionSet, read_sets
-from trainer.align.aligner import Aligner
-from trainer.align.blocks import BLOCK, blocks_of
-from trainer.align.choice import BUNDLED, SIZES, Examples, Weights, fit, score
-from trainer.align.corpus import Encode, remembering_encoder
-from trainer.align.features import Features
-from trainer.align.known import Pair
+from clinorm_trainer.align.aligner import Aligner
+from clinorm_trainer.align.blocks import BLOCK, blocks_of
+from clinorm_trainer.align.choice import BUNDLED, SIZES, Examples, Weights, fit, score
+from clinorm_trainer.align.corpus import Encode, remembering_encoder
+from clinorm_trainer.align.features import Features
+from clinorm_trainer.align.known import Pair
 
 STIFFNESS = 10.0
 Task = tuple[Aligner, list[Pair]]

@@ -9,8 +9,8 @@ import orjson
 
 from benchmarks.cluster import wait_for
 from benchmarks.faults.run import Run
-from clinorm import kafka
-from worker.send import send_records
+from clinorm.stream import kafka
+from clinorm_worker.send import send_records
 
 TOPIC_LIMIT = 200_000  # bytes
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from benchmarks.cluster import Cluster, WorkerProcess, fresh_settings, wait_for
 from benchmarks.traffic import Feed, Ledger
-from clinorm.modelfile import read_manifest
+from clinorm.model.file import read_manifest
 from deploy import stack
 
 SABOTAGED = "benchmarks.faults.sabotage"

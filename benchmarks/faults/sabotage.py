@@ -29,8 +29,8 @@ def _die_in(owner: type, name: str) -> None:
 def main() -> None:
     from clinorm.__main__ import main as clinorm
     from clinorm.normalizer import Normalizer
-    from clinorm.registry.cache import ModelCache
-    from clinorm.registry.folder import ModelFolder
+    from clinorm.stream.registry.cache import ModelCache
+    from clinorm.stream.registry.folder import ModelFolder
 
     sound = Normalizer.normalize
 

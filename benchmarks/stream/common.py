@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 
 from benchmarks.cluster import Cluster, WorkerProcess, wait_for
-from clinorm import kafka
-from clinorm.modelfile import ModelFile
+from clinorm.model.file import ModelFile
 from clinorm.readers import read_entries
-from worker.send import send_entries
+from clinorm.stream import kafka
+from clinorm_worker.send import send_entries
 
 Model = Annotated[Path, typer.Argument(help="A trained model.")]
 Entries = Annotated[Path, typer.Argument(help="A file of distinct entries that the model has never seen.")]

@@ -9,7 +9,7 @@ from clinorm.context.marks import CUES, LINKS, Mark, Role
 from clinorm.context.memo import remembered
 from clinorm.context.mention import Mention
 from clinorm.context.scanner import Scanner
-from clinorm.fold import fold
+from clinorm.text.fold import fold
 
 _STEM = 4  # letters by which two words count as forms of one
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import TypeVar
 
 from clinorm.context.mention import Mention, Span
-from clinorm.matcher import Match, Matcher
+from clinorm.match.matcher import Match, Matcher
 
 # From this confidence a span is more likely a concept's wording than not.
 LIKELY = 0.5

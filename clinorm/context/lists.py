@@ -6,7 +6,7 @@ from itertools import pairwise
 from clinorm.context.evidence import LIKELY
 from clinorm.context.mention import Mention
 from clinorm.context.scope import Problem
-from clinorm.matcher import Match
+from clinorm.match.matcher import Match
 
 LONGEST_ITEM = 6  # words
 

@@ -1,7 +1,7 @@
 """A stretch of an entry, read as one problem with cues at its edges."""
 
 from clinorm.context.marks import CUES, LINKS, SEPARATORS, Mark, Role
-from schemas.results import Laterality
+from clinorm_schemas.results import Laterality
 
 Span = tuple[int, int]
 

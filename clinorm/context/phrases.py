@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from clinorm.context.marks import CUES, Cue, Role
 from clinorm.context.tokens import MINUS, tokens_of
-from clinorm.cues import Cues, expand
+from clinorm.languages.cues import Cues, expand
 
 Phrase = tuple[str, ...]
 

@@ -14,8 +14,8 @@ from clinorm.context.scanner import Scanner
 from clinorm.context.scope import Problem, spread_cues
 from clinorm.context.split import Splitter
 from clinorm.context.weigh import Weigher
-from clinorm.cues import Cues
-from clinorm.matcher import Match, Matcher
+from clinorm.languages.cues import Cues
+from clinorm.match.matcher import Match, Matcher
 
 # Reading a known wording with separators or cues costs several times its look-up, and such wordings come
 # back all day. The memo starts afresh at this size.

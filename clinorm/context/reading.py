@@ -4,8 +4,8 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from clinorm.context.mention import Span
-from clinorm.matcher import Match
-from schemas.results import Assertion, Laterality, Reason
+from clinorm.match.matcher import Match
+from clinorm_schemas.results import Assertion, Laterality, Reason
 
 _PRECEDENCE: tuple[Assertion, ...] = ("negated", "family", "suspected", "history")
 

@@ -8,8 +8,8 @@ from clinorm.context.marks import CUES, INDIRECT, SEPARATORS, WORD, Mark
 from clinorm.context.phrases import Phrases
 from clinorm.context.spelling import CueSpeller
 from clinorm.context.tokens import SIGN, Token, tokens_of
-from clinorm.cues import Cues
-from clinorm.fold import fold
+from clinorm.languages.cues import Cues
+from clinorm.text.fold import fold
 
 _ENDS_HERE = ""  # in a trie node, the key of the cue whose phrase ends there
 _NO_TRIGGER = {"link", "resume", "bystander", "qualifier", "pseudo"}

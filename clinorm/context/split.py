@@ -8,7 +8,7 @@ from clinorm.context.evidence import LIKELY, Asking, Evidence, best_code, is_set
 from clinorm.context.marks import Mark
 from clinorm.context.mention import Mention
 from clinorm.context.scope import Problem
-from clinorm.matcher import Match
+from clinorm.match.matcher import Match
 
 # From this confidence words are a problem by themselves. Fragments ("body", "spinal") often reach LIKELY.
 STANDS = 0.75

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Container
 from functools import lru_cache
 
-from clinorm.fold import fold
+from clinorm.text.fold import fold
 
 Token = tuple[int, int, str]  # start, end, key
 

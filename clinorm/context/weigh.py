@@ -9,7 +9,7 @@ from clinorm.context.marks import INDIRECT, Role
 from clinorm.context.mention import Mention
 from clinorm.context.reading import Reading, assertion_of
 from clinorm.context.scope import Problem
-from clinorm.matcher import Match
+from clinorm.match.matcher import Match
 
 # The only cues that combine: "sin antecedentes de" and "madre con antecedentes de".
 _COMBINE = ({"negated", "history"}, {"family", "history"})

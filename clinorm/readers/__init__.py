@@ -3,12 +3,12 @@
 What cannot be read raises `InvalidFile`. Rows that are left out are reported on the `clinorm.readers` logger.
 """
 
-from clinorm.readers.columns import Column
 from clinorm.readers.entries import read_entries
 from clinorm.readers.history import LabelledRow, read_history, read_labelled
 from clinorm.readers.options import ReadOptions
-from clinorm.readers.release import checksum
-from clinorm.readers.table import read_table
+from clinorm.readers.tables.columns import Column
+from clinorm.readers.tables.table import read_table
+from clinorm.readers.terminologies.release import checksum
 from clinorm.readers.thesaurus import read_thesaurus
 
 __all__ = [

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from clinorm.errors import InvalidFile
-from clinorm.readers.columns import name_key
+from clinorm.readers.tables.columns import name_key
 
 SNOMED = "http://snomed.info/sct"
 ICD9CM = "http://hl7.org/fhir/sid/icd-9-cm"

@@ -4,24 +4,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from clinorm.errors import InvalidFile
-from clinorm.readers.columns import TEXT, Column
-from clinorm.readers.delimited import delimited_rows
 from clinorm.readers.options import DEFAULTS, ReadOptions
-from clinorm.readers.table import Table, as_table, open_table
-from clinorm.readers.text import read_lines
-from schemas.entries import CARRIED
+from clinorm.readers.tables.columns import TEXT, Column
+from clinorm.readers.tables.delimited import delimited_rows
+from clinorm.readers.tables.table import Table, as_table, open_table
+from clinorm.readers.tables.text import read_lines
+from clinorm_schemas.entries import CARRIED, Fields
 
 ID = Column("id", ("entry id", "identificador", "id entrada"), required=False, flag="--id-column")
 OTHER_FIELDS = ("revision", "withdrawn", *CARRIED)
 
-Entry = dict[str, Any]
-EntryRows = Iterator[tuple[Entry, list[str]]]
+EntryRows = Iterator[tuple[Fields, list[str]]]
 
 
-def read_entries(path: Path | str, options: ReadOptions = DEFAULTS, prefix: str = "") -> Iterator[Entry]:
+def read_entries(path: Path | str, options: ReadOptions = DEFAULTS, prefix: str = "") -> Iterator[Fields]:
     """Entries as the topics take them. Those without an id are numbered from 1, after `prefix`."""
     return (entry for entry, _ in open_entries(Path(path), options, prefix)[1])
 
@@ -59,7 +57,9 @@ def _from_table(table: Table, prefix: str) -> EntryRows:
     if table.positions[1] is not None:
         prefix = prefix or "entry-"  # beside a file's own ids, a bare number could be another entry's
     for count, (_, (text, entry_id), cells, record) in enumerate(table.rows, 1):
-        entry = {"id": entry_id.strip() or f"{prefix}{count}", "text": text}
+        entry: Fields = {"id": entry_id.strip() or f"{prefix}{count}", "text": text}
         if record:
+            if not isinstance(given := record.get(table.header[table.positions[0] or 0], ""), str):
+                entry["text"] = given  # which is rejected here as it is on the topic
             entry.update((field, record[field]) for field in OTHER_FIELDS if record.get(field) is not None)
         yield entry, cells

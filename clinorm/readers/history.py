@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from clinorm.errors import InvalidFile
 from clinorm.readers.codes import MANGLED, CodeFinder, as_code, is_mangled
-from clinorm.readers.columns import CODE, TEXT
 from clinorm.readers.options import DEFAULTS, ReadOptions
 from clinorm.readers.report import Skipped
-from clinorm.readers.table import Table, open_table, read_table
+from clinorm.readers.tables.columns import CODE, TEXT
+from clinorm.readers.tables.table import Table, open_table, read_table
 from clinorm.thesaurus import HistoryRow
-from schemas.results import MAX_TEXT_LENGTH
+from clinorm_schemas.results import MAX_TEXT_LENGTH
 
 
 class LabelledRow(NamedTuple):

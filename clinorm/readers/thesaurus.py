@@ -5,27 +5,27 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from clinorm.errors import InvalidFile
+from clinorm.icd.titles import add_plain_wordings, parent_by_prefix
 from clinorm.readers.codes import ICD10, ICD10CM, CodeFinder, system_uri
-from clinorm.readers.icd import add_plain_wordings, parent_by_prefix
 from clinorm.readers.options import DEFAULTS, ReadOptions
 from clinorm.readers.report import log
-from clinorm.readers.source import Source, subtree
+from clinorm.readers.terminologies.listing import Listing, subtree
 from clinorm.thesaurus import Concept, Thesaurus
-from schemas.results import MAX_TEXT_LENGTH
+from clinorm_schemas.results import MAX_TEXT_LENGTH
 
 
 def read_thesaurus(paths: Iterable[Path | str], language: str, options: ReadOptions = DEFAULTS) -> Thesaurus:
     """The active concepts of all the files. A code that is in several has the terms of each."""
     # Imported here because reading entries, which has to start quickly, needs none of their libraries.
-    from clinorm.readers.formats import read_sources
-    from clinorm.readers.maps import add_map
+    from clinorm.readers.terminologies.formats import read_listings
+    from clinorm.readers.terminologies.maps import add_map
 
     system = system_uri(options.system, "--system")
     thesaurus: Thesaurus = {}
     retired: set[str] = set()
-    for path, source in read_sources(list(map(Path, paths)), language, options):
-        _merge(_usable(source, path, options.subtree or [], thesaurus), path, thesaurus, retired)
-        retired.update(source.retired)
+    for path, listing in read_listings(list(map(Path, paths)), language, options):
+        _merge(_usable(listing, path, options.subtree or [], thesaurus), path, thesaurus, retired)
+        retired.update(listing.retired)
     if missing := [root for root in options.subtree or () if root not in thesaurus]:
         raise InvalidFile(f"--subtree {missing[0]} is not an active concept of the thesaurus")
     for concept in thesaurus.values():
@@ -39,16 +39,16 @@ def read_thesaurus(paths: Iterable[Path | str], language: str, options: ReadOpti
     return thesaurus
 
 
-def _usable(source: Source, path: Path, roots: list[str], earlier: Thesaurus) -> list[Concept]:
-    parents = {concept.code: concept.parents for concept in source.concepts}
+def _usable(listing: Listing, path: Path, roots: list[str], earlier: Thesaurus) -> list[Concept]:
+    parents = {concept.code: concept.parents for concept in listing.concepts}
     kept = subtree(parents, roots)
     if roots and kept and len(kept) < len(parents) and all(code in roots for code in kept):
         if not all(code in earlier for code in kept):
             raise InvalidFile(f"{path} has no concepts under --subtree {min(kept)}, or no hierarchy")
         kept = parents  # a site's own terms, one of which is for the root
-    for concept in source.concepts:
+    for concept in listing.concepts:
         concept.terms = [term for term in map(_tidy, concept.terms) if 0 < len(term) <= MAX_TEXT_LENGTH]
-    concepts = [concept for concept in source.concepts if concept.terms and concept.code in kept]
+    concepts = [concept for concept in listing.concepts if concept.terms and concept.code in kept]
     if not concepts:
         raise InvalidFile(f"{path} has no active concept with a code and a term")
     return concepts

@@ -6,10 +6,10 @@ import sys
 import openpyxl
 import pytest
 
-from clinorm import commands
+from clinorm.cli import normalize as commands
+from clinorm.cli.spreadsheet import safe_cell, table_writer
 from clinorm.errors import ClinormError
 from clinorm.readers import read_history
-from clinorm.spreadsheet import safe_cell, table_writer
 from tests.clinorm.readers.files import write
 
 ENTRIES = "NHC;Descripción;code\n007;hta;x\n008;=SUM(A1);\n009;;\n010;dm2, no asma;\n"
@@ -30,7 +30,7 @@ def test_standard_input_gives_the_librarys_results_in_order(model_path, normaliz
 
 
 def test_the_command_imports_no_library_that_a_text_file_does_not_need():
-    probe = "import sys, clinorm.commands; print(*sys.modules)"
+    probe = "import sys, clinorm.cli.normalize; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout
     assert not {"openpyxl", "xlsxwriter", "fastobo", "pydantic", "numpy"} & set(loaded.split())
 
@@ -82,7 +82,7 @@ def test_text_stays_text_in_a_workbook(tmp_path, normalize):
 
 
 def test_rows_that_do_not_fit_a_sheet_go_on_in_the_next(tmp_path, monkeypatch):
-    monkeypatch.setattr("clinorm.spreadsheet.SHEET_ROWS", 3)
+    monkeypatch.setattr("clinorm.cli.spreadsheet.SHEET_ROWS", 3)
     with table_writer(tmp_path / "a.xlsx", ["n"]) as write_row:
         for text in "abc":
             write_row([text])

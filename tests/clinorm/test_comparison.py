@@ -1,7 +1,7 @@
 import pytest
 
-from clinorm.comparison import Answer, Change, Coded, answers
-from clinorm.terminal import print_table
+from clinorm.cli.terminal import print_table
+from clinorm.stream.registry.comparison import Answer, Change, Coded, answers
 
 A, B, NOT_A = Coded("A", "present", None), Coded("B", "present", None), Coded("A", "negated", None)
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from clinorm.cues import expand, read_cues
 from clinorm.errors import InvalidFile
+from clinorm.languages.cues import expand, read_cues
 
 
 @pytest.mark.parametrize("language", ["es", "en", "fr", "es-AR", "EN_us"])

@@ -3,7 +3,7 @@ import sys
 import numpy as np
 import pytest
 
-from clinorm.encoder import Encoder, EncoderUnavailable
+from clinorm.encoder.pretrained import Encoder, EncoderUnavailable
 
 
 def test_without_the_extra_the_message_says_what_to_install(monkeypatch):

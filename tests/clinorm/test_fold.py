@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clinorm.fold import fold
+from clinorm.text.fold import fold
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from clinorm.index import Index, Texts, nearest
+from clinorm.match.retrieve.index import Index, Texts, nearest
 
 TEXTS = st.lists(
     st.lists(st.text("abcd", min_size=1, max_size=6), min_size=1, max_size=4, unique=True),

@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clinorm import sample
-from clinorm.matcher import Matcher
+from clinorm.match.matcher import Matcher
 from clinorm.readers import read_history, read_thesaurus
 from clinorm.readers.options import DEFAULTS
 from clinorm.thesaurus import Concept, HistoryRow
-from trainer.noise import garbled, mistyped
-from trainer.options import TrainingOptions
-from trainer.train import train
+from clinorm_trainer.corpus.noise import garbled, mistyped
+from clinorm_trainer.options import TrainingOptions
+from clinorm_trainer.train import train
 
 EXTRA = [
     Concept("X01", ["mielitis granulosa"]),

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clinorm import modelfile
 from clinorm.errors import DamagedModel
-from clinorm.modelfile import ModelFile
+from clinorm.model import file as modelfile
+from clinorm.model.file import ModelFile
 
 ARRAYS = {
     "table": np.arange(6.0).reshape(2, 3),

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from clinorm import Normalizer, sample
-from clinorm.cues import read_cues
 from clinorm.errors import DamagedModel
+from clinorm.languages.cues import read_cues
 from clinorm.thesaurus import Concept, HistoryRow
-from schemas.results import MAX_TEXT_LENGTH
+from clinorm_schemas.results import MAX_TEXT_LENGTH
+from clinorm_trainer.options import TrainingOptions
+from clinorm_trainer.train import train
 from tests.clinorm.context.notation import describe
-from trainer.options import TrainingOptions
-from trainer.train import train
 
 SNOMED_ASTHMA = {
     "code": "195967001",

@@ -2,9 +2,10 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from clinorm.kafka import producer, site_options
-from clinorm.settings import InvalidSetting, Settings, environment, with_settings
-from worker.settings import WorkerSettings
+from clinorm.cli.flags import with_settings
+from clinorm.settings import InvalidSetting, Settings, environment
+from clinorm.stream.kafka import producer, site_options
+from clinorm_worker.settings import WorkerSettings
 
 TOKEN = "a-token-that-is-long-enough"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from clinorm.lexicon import Lexicon
-from clinorm.vocabulary import Vocabulary
+from clinorm.languages.lexicon import Lexicon
+from clinorm.text.vocabulary import Vocabulary
 
 TERMS = """
 hipertension arterial; insuficiencia renal aguda; fibrilacion auricular; faringitis;

@@ -10,14 +10,14 @@ import pytest
 import typer
 import yaml
 
-from clinorm import kafka
 from clinorm.__main__ import COMMANDS
 from clinorm.settings import Settings
-from worker.desk import probes
-from worker.desk.settings import DeskSettings
-from worker.metrics import Metrics
-from worker.pipeline import Pipeline
-from worker.settings import WorkerSettings
+from clinorm.stream import kafka
+from clinorm_worker.desk import probes
+from clinorm_worker.desk.settings import DeskSettings
+from clinorm_worker.metrics import Metrics
+from clinorm_worker.pipeline import Pipeline
+from clinorm_worker.settings import WorkerSettings
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

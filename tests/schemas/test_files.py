@@ -4,14 +4,14 @@ import pytest
 
 from clinorm import sample
 from clinorm.settings import Settings
-from schemas.decisions import Decision
-from schemas.generate import FOLDER, TOPICS, files
+from clinorm_schemas.decisions import Decision
+from clinorm_schemas.generate import FOLDER, TOPICS, files
 from tests.schemas.validation import validator
 
 
 def test_published_files_match_the_types():
     stale = [path.name for path, text in files().items() if path.read_text("utf-8") != text]
-    assert not stale, "run `python -m schemas.generate`"
+    assert not stale, "run `python -m clinorm_schemas.generate`"
 
 
 def test_asyncapi_names_the_default_topics():

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from schemas.standing import Standing, standing
+from clinorm_schemas.standing import Standing, standing
 
 results = st.lists(
     st.fixed_dictionaries(

@@ -3,7 +3,7 @@ from functools import cache
 
 from jsonschema import Draft202012Validator
 
-from schemas.generate import FOLDER
+from clinorm_schemas.generate import FOLDER
 
 
 @cache

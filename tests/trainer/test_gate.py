@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from clinorm import Normalizer, sample
 from clinorm.readers import read_history
 from clinorm.readers.history import LabelledRow
-from clinorm.registry.rollout import mismatch
+from clinorm.stream.registry.rollout import mismatch
 from clinorm.thesaurus import HistoryRow
-from trainer import gate
-from trainer.margins import Margins
+from clinorm_trainer.promote import gate
+from clinorm_trainer.promote.margins import Margins
 
 HISTORY = read_history([sample.HISTORY])
 NEW_ROWS = st.builds(HistoryRow, st.sampled_from(["hta", "H.T.A.", "nuevo"]), st.sampled_from(["I10", "R42"]))

@@ -6,8 +6,8 @@ from html.parser import HTMLParser
 import pytest
 
 from clinorm.readers import LabelledRow
-from trainer.evaluate import outcomes_of
-from trainer.report import write_report
+from clinorm_trainer.evaluate.outcomes import outcomes_of
+from clinorm_trainer.evaluate.report import write_report
 
 
 class Page(HTMLParser):

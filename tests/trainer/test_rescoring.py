@@ -9,17 +9,17 @@ from typer.testing import CliRunner
 
 from benchmarks.cluster import wait_for
 from clinorm import Normalizer, sample
-from clinorm.encoder import EncoderUnavailable, StoredNetwork
-from clinorm.matcher import Matcher
+from clinorm.cli.models import app
+from clinorm.encoder.pretrained import EncoderUnavailable, StoredNetwork
+from clinorm.encoder.rescorer import FAST_PATH_WEIGHTS, Blend
+from clinorm.match.matcher import Matcher
 from clinorm.readers import read_history, read_thesaurus
 from clinorm.readers.options import DEFAULTS
-from clinorm.registry import Follower, Registry
-from clinorm.registry.commands import app
-from clinorm.rescorer import FAST_PATH_WEIGHTS, Blend
-from trainer.corpus import Corpus
-from trainer.folds import make_folds
-from trainer.options import TrainingOptions
-from trainer.train import train
+from clinorm.stream.registry import Follower, Registry
+from clinorm_trainer.corpus.folds import make_folds
+from clinorm_trainer.corpus.terms import Corpus
+from clinorm_trainer.options import TrainingOptions
+from clinorm_trainer.train import train
 
 MEANS = {"pitidos en el pecho": "asma"}
 
@@ -37,8 +37,8 @@ def encode(texts):
 class StandIn:
     encode = staticmethod(encode)
 
-    def tune(self, lessons, done):
-        self.lessons = lessons
+    def tune(self, batches, done):
+        self.batches = batches
 
     def stored(self):
         return StoredNetwork({}, "", False, {}, np.zeros(1, np.float16))
@@ -49,8 +49,8 @@ def trained():
     thesaurus, tuner = read_thesaurus([sample.THESAURUS], "es"), StandIn()
     history = read_history([sample.HISTORY], DEFAULTS, thesaurus)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("trainer.train.open_tuner", lambda name: tuner)
-        patch.setattr("clinorm.rescorer.open_network", lambda stored: encode)
+        patch.setattr("clinorm_trainer.train.open_tuner", lambda name: tuner)
+        patch.setattr("clinorm.encoder.rescorer.open_network", lambda stored: encode)
         file = train(thesaurus, history, TrainingOptions("es", encoder="stand-in"))
     return file, tuner, Corpus.of(thesaurus, history)
 
@@ -63,7 +63,7 @@ def encoded():
 @pytest.fixture
 def matcher(trained, encoded, monkeypatch):
     monkeypatch.setattr(
-        "clinorm.rescorer.open_network", lambda _: lambda ts: encoded.extend(ts) or encode(ts)
+        "clinorm.encoder.rescorer.open_network", lambda _: lambda ts: encoded.extend(ts) or encode(ts)
     )
     return Matcher.load(trained[0].to_bytes())
 
@@ -80,8 +80,8 @@ def test_tuning_never_sees_the_entries_that_it_is_judged_on(trained):
     fold = next(make_folds(corpus, 0))
     new = {query.wording for query in fold.queries} - {term.wording for term in fold.terms}
     assert new & {term.wording for term in corpus.terms}
-    assert new.isdisjoint(wording for lesson in tuner.lessons for wording in lesson.wordings)
-    assert file.manifest["encoder"]["steps"] == len(tuner.lessons) > 0
+    assert new.isdisjoint(wording for term_batch in tuner.batches for wording in term_batch.wordings)
+    assert file.manifest["encoder"]["steps"] == len(tuner.batches) > 0
     assert file.manifest["encoder"]["unsure_entries"] > 0
 
 
@@ -143,8 +143,8 @@ def test_the_encoder_cannot_code_away_a_number_or_a_negation(matcher, monkeypatc
 
 
 def test_a_thesaurus_of_one_term_can_have_an_encoder(tmp_path, monkeypatch):
-    monkeypatch.setattr("trainer.train.open_tuner", lambda name: StandIn())
-    monkeypatch.setattr("clinorm.rescorer.open_network", lambda stored: encode)
+    monkeypatch.setattr("clinorm_trainer.train.open_tuner", lambda name: StandIn())
+    monkeypatch.setattr("clinorm.encoder.rescorer.open_network", lambda stored: encode)
     (tmp_path / "one.tsv").write_text("code\tterm\nJ45\tasma\n")
     file = train(
         read_thesaurus([tmp_path / "one.tsv"], "es"), [], TrainingOptions("es", encoder=str(tmp_path))
@@ -155,7 +155,7 @@ def test_a_thesaurus_of_one_term_can_have_an_encoder(tmp_path, monkeypatch):
 
 
 def test_without_the_extra_a_worker_keeps_its_model_and_says_why(trained, model_path, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "clinorm.network", None)
+    monkeypatch.setitem(sys.modules, "clinorm.encoder.network", None)
     with pytest.raises(EncoderUnavailable, match=r"has an encoder.*pip install '\.\[encoder\]'"):
         Normalizer.load(trained[0].to_bytes())
     registry = Registry(tmp_path, None)
@@ -172,7 +172,7 @@ def test_without_the_extra_a_worker_keeps_its_model_and_says_why(trained, model_
 
 
 def test_without_the_extra_deploy_leaves_the_active_model(trained, model_path, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "clinorm.network", None)
+    monkeypatch.setitem(sys.modules, "clinorm.encoder.network", None)
     registry = Registry(tmp_path / "models", None)
     old = registry.deploy(model_path.read_bytes())
     trained[0].save(tmp_path / "new.clinorm")

@@ -5,14 +5,15 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from clinorm import Normalizer, kafka, sample
-from clinorm.modelfile import read_manifest
+from clinorm import Normalizer, sample
+from clinorm.model.file import read_manifest
 from clinorm.readers import read_history
-from clinorm.registry import Registry, RegistryError, Superseded
 from clinorm.settings import environment
-from schemas.decisions import Decision
-from trainer import train as training
-from trainer.retrain import retrain
+from clinorm.stream import kafka
+from clinorm.stream.registry import Registry, RegistryError, Superseded
+from clinorm_schemas.decisions import Decision
+from clinorm_trainer import train as training
+from clinorm_trainer.promote.retrain import retrain
 
 HISTORY = read_history([sample.HISTORY])
 
@@ -39,7 +40,7 @@ def run(registry):
 @pytest.fixture
 def trained(monkeypatch, model_path):
     """Spares the training where a test is about what surrounds it: every model is the sample's."""
-    from clinorm.modelfile import ModelFile
+    from clinorm.model.file import ModelFile
 
     calls = []
     monkeypatch.setattr(training, "train", lambda *given: calls.append(given) or ModelFile.read(model_path))

@@ -3,7 +3,7 @@ import pytest
 from clinorm.errors import InvalidFile
 from clinorm.readers import ReadOptions
 from clinorm.thesaurus import Concept
-from trainer.rules import read_always_review, read_word_pairs
+from clinorm_trainer.rules import read_always_review, read_word_pairs
 
 THESAURUS = {
     concept.code: concept

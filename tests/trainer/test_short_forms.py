@@ -1,9 +1,9 @@
 import pytest
 
-from clinorm.lexicon import Lexicon
-from trainer.corpus import Term
-from trainer.options import TrainingOptions
-from trainer.short_forms import with_short_forms
+from clinorm.languages.lexicon import Lexicon
+from clinorm_trainer.corpus.terms import Term
+from clinorm_trainer.learn.short_forms import with_short_forms
+from clinorm_trainer.options import TrainingOptions
 
 SPANISH = Lexicon.of("es")
 

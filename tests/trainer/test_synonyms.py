@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clinorm.lexicon import Lexicon
-from clinorm.vocabulary import Vocabulary
-from trainer.differences import Differences
-from trainer.options import TrainingOptions
-from trainer.synonyms import edge_threshold, find_classes, learned_edges
-from trainer.words import Links
+from clinorm.languages.lexicon import Lexicon
+from clinorm.text.vocabulary import Vocabulary
+from clinorm_trainer.learn.differences import Differences
+from clinorm_trainer.learn.synonyms import edge_threshold, find_classes, learned_edges
+from clinorm_trainer.learn.words import Links
+from clinorm_trainer.options import TrainingOptions
 
 FRAMES = ["fractura", "quiste", "absceso", "herida"]
 

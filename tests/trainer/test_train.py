@@ -8,18 +8,18 @@ import xgboost
 
 from clinorm import sample
 from clinorm.errors import ClinormError
-from clinorm.features.columns import FEATURES
-from clinorm.matcher import Matcher
+from clinorm.match.features.columns import FEATURES
+from clinorm.match.matcher import Matcher
 from clinorm.normalizer import Normalizer
 from clinorm.readers import read_history, read_thesaurus
 from clinorm.readers.options import DEFAULTS
 from clinorm.thesaurus import Concept
-from trainer.boosting import convert
-from trainer.corpus import Corpus
-from trainer.folds import Source, make_folds
-from trainer.options import TrainingOptions
-from trainer.quality import Outcomes, measure
-from trainer.train import train
+from clinorm_trainer.corpus.folds import Kind, make_folds
+from clinorm_trainer.corpus.terms import Corpus
+from clinorm_trainer.evaluate.quality import Outcomes, measure
+from clinorm_trainer.learn.boosting import convert
+from clinorm_trainer.options import TrainingOptions
+from clinorm_trainer.train import train
 
 
 def clinorm(*arguments):
@@ -74,9 +74,9 @@ def test_a_fold_holds_none_of_its_held_out_rows():
     corpus = Corpus.of(thesaurus, read_history([sample.HISTORY], DEFAULTS, thesaurus))
     held_out = 0
     for fold in make_folds(corpus, 0):
-        rows = sum(query.rows for query in fold.queries if query.source == Source.HISTORY)
+        rows = sum(query.rows for query in fold.queries if query.source == Kind.HISTORY)
         assert rows + sum(term.uses for term in fold.terms) == len(corpus.history)
-        terms = {query.wording for query in fold.queries if query.source == Source.THESAURUS}
+        terms = {query.wording for query in fold.queries if query.source == Kind.THESAURUS}
         assert terms.isdisjoint(term.wording for term in fold.terms)
         held_out += rows
     assert held_out == len(corpus.history)

@@ -9,10 +9,10 @@ import orjson
 import pytest
 
 from clinorm import Normalizer, sample
-from clinorm.encoder import Encoder, EncoderUnavailable, open_network
-from clinorm.parts import from_arrays, to_arrays
-from trainer.lessons import Lesson
-from trainer.rescoring import open_tuner
+from clinorm.encoder.pretrained import Encoder, EncoderUnavailable, open_network
+from clinorm.model.parts import from_arrays, to_arrays
+from clinorm_trainer.encoder.batches import TermBatch
+from clinorm_trainer.encoder.rescoring import open_tuner
 
 pytestmark = pytest.mark.extras
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -53,13 +53,13 @@ def test_an_encoder_without_a_transformer_is_refused(tmp_path):
 
 
 def test_tuning_brings_synonyms_together_and_repeats_exactly():
-    lesson = Lesson(["dolor de cabeza", "cefalea", "dolor de cadera", "coxalgia"], [0, 0, 1, 1])
+    term_batch = TermBatch(["dolor de cabeza", "cefalea", "dolor de cadera", "coxalgia"], [0, 0, 1, 1])
     tuners = open_tuner(SMALL), open_tuner(SMALL)
-    head, headache, hip, _ = tuners[0].encode(lesson.wordings)
+    head, headache, hip, _ = tuners[0].encode(term_batch.wordings)
     assert head @ headache < head @ hip
     for tuner in tuners:
-        tuner.tune([lesson] * 10, lambda: None)
-    head, headache, hip, _ = reopened(tuners[0])(lesson.wordings)
+        tuner.tune([term_batch] * 10, lambda: None)
+    head, headache, hip, _ = reopened(tuners[0])(term_batch.wordings)
     assert head @ headache > head @ hip
     assert np.array_equal(tuners[0].stored().weights, tuners[1].stored().weights)
 

@@ -2,10 +2,10 @@
 
 import orjson
 
-from clinorm import kafka
+from clinorm.stream import kafka
+from clinorm_worker.send import send_records
+from clinorm_worker.tail import current_results
 from tests.services import wait_for
-from worker.send import send_records
-from worker.tail import current_results
 
 
 def put(settings, *values, key=b"one partition"):

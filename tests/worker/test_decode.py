@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clinorm.decisions.log import DecisionLog
-from clinorm.decisions.overlay import Overlay
+from clinorm.answer import answer
+from clinorm.stream.decisions.log import DecisionLog
+from clinorm.stream.decisions.overlay import Overlay
+from clinorm_worker.batch import Batch
+from clinorm_worker.decode import Decoder
 from tests.schemas.validation import validator
-from worker.answer import answer
-from worker.batch import Batch
-from worker.decode import Decoder
 
 
 class Message:

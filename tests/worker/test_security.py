@@ -24,7 +24,7 @@ from cryptography.hazmat.primitives.serialization import (
 from benchmarks.cluster import Cluster, fresh_settings, wait_for
 from benchmarks.faults.run import SABOTAGED
 from benchmarks.faults.sabotage import POISON
-from clinorm import kafka
+from clinorm.stream import kafka
 from deploy import stack
 from tests.services import unavailable
 from tests.worker.streams import put, read, result_of

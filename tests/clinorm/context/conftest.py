@@ -1,9 +1,9 @@
 import pytest
 
 from clinorm import Normalizer
+from clinorm_trainer.options import TrainingOptions
+from clinorm_trainer.train import train
 from tests.clinorm.context.notation import CASES, read_small_thesaurus
-from trainer.options import TrainingOptions
-from trainer.train import train
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import orjson
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from schemas.results import REASONS
+from clinorm_schemas.results import REASONS
 
 PROBLEMS = {"asma": "J45.909", "gota": "M10.9", "epoc": "J44.9", "psoriasis": "L40.9", "lumbalgia": "M54.50"}
 BEFORE = {

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from schemas.decisions import Decision
+from clinorm_schemas.decisions import Decision
 
 _numbers = count(1)
 

@@ -4,8 +4,8 @@ from clinorm import sample
 from clinorm.readers import read_history, read_thesaurus
 from clinorm.readers.options import DEFAULTS
 from clinorm.thesaurus import Concept, HistoryRow
-from trainer.options import TrainingOptions
-from trainer.train import train
+from clinorm_trainer.options import TrainingOptions
+from clinorm_trainer.train import train
 
 RETIRED, ALWAYS_CHECKED, CATEGORY = "R42", "B20", "R5"
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clinorm.decisions.log import DecisionLog
-from schemas.decisions import Decision
+from clinorm.stream.decisions.log import DecisionLog
+from clinorm_schemas.decisions import Decision
 from tests.clinorm.decisions.given import decision, undo
 
 ENTRY = {"id": "e1", "text": "sin od", "start": 4, "assertion": "negated"}

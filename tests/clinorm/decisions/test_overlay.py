@@ -2,9 +2,9 @@ import pytest
 from pydantic import TypeAdapter
 
 from clinorm import Normalizer
-from clinorm.decisions.log import DecisionLog
-from clinorm.decisions.overlay import Overlay, without_decisions
-from schemas.results import Result
+from clinorm.stream.decisions.log import DecisionLog
+from clinorm.stream.decisions.overlay import Overlay, without_decisions
+from clinorm_schemas.results import Result
 from tests.clinorm.decisions.given import decision, on, undo
 from tests.clinorm.decisions.models import ALWAYS_CHECKED, RETIRED, later_model
 

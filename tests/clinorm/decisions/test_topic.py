@@ -1,8 +1,14 @@
 import pytest
 from confluent_kafka.admin import NewTopic
 
-from clinorm import kafka
-from clinorm.decisions.topic import DecisionReader, UnusableDecisions, expiry, prepare_topic, read_decisions
+from clinorm.stream import kafka
+from clinorm.stream.decisions.topic import (
+    DecisionReader,
+    UnusableDecisions,
+    expiry,
+    prepare_topic,
+    read_decisions,
+)
 from tests.clinorm.decisions.given import decision, undo
 from tests.services import fresh_settings, wait_for
 

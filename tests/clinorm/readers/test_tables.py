@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from clinorm.errors import InvalidFile
 from clinorm.readers import ReadOptions, read_entries, read_history, read_labelled
-from clinorm.readers.text import MAX_LINE
+from clinorm.readers.tables.text import MAX_LINE
 from tests.clinorm.readers.files import workbook, write
 
 ROWS = [("cólera, sospecha", "001.10"), ("NA", "NA")]

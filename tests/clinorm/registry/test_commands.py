@@ -4,12 +4,12 @@ import orjson
 import pytest
 from typer.testing import CliRunner
 
+from clinorm.cli.models import app
 from clinorm.errors import DamagedModel
-from clinorm.modelfile import ModelFile, read_manifest
+from clinorm.model.file import ModelFile, read_manifest
 from clinorm.normalizer import Normalizer
-from clinorm.registry import Follower, Heartbeat, Registry, RegistryError, Superseded
-from clinorm.registry.commands import app
-from clinorm.registry.rollout import await_workers
+from clinorm.stream.registry import Follower, Heartbeat, Registry, RegistryError, Superseded
+from clinorm.stream.registry.rollout import await_workers
 from tests.services import wait_for
 
 
@@ -127,8 +127,8 @@ def release(cached_model):
         from clinorm import sample
         from clinorm.readers import read_history, read_thesaurus
         from clinorm.thesaurus import Concept
-        from trainer.options import TrainingOptions
-        from trainer.train import train
+        from clinorm_trainer.options import TrainingOptions
+        from clinorm_trainer.train import train
 
         thesaurus = read_thesaurus([sample.THESAURUS], "es")
         history = read_history([sample.HISTORY])

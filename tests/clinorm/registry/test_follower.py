@@ -6,9 +6,9 @@ import weakref
 import pytest
 import redis
 
-from clinorm.modelfile import ModelFile, read_manifest
-from clinorm.registry import Follower, Registry
-from clinorm.registry.cache import MODEL
+from clinorm.model.file import ModelFile, read_manifest
+from clinorm.stream.registry import Follower, Registry
+from clinorm.stream.registry.cache import MODEL
 from tests.services import wait_for
 
 UNUSABLE = ModelFile.pack({"language": "es"}, {}).to_bytes()  # a sound file with no model in it

@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clinorm.errors import DamagedModel
-from clinorm.modelfile import ModelFile
-from clinorm.registry import CacheUnavailable, Heartbeat, Registry, RegistryError, Superseded
-from clinorm.registry.cache import MODEL, POINTER
+from clinorm.model.file import ModelFile
+from clinorm.stream.registry import CacheUnavailable, Heartbeat, Registry, RegistryError, Superseded
+from clinorm.stream.registry.cache import MODEL, POINTER
 from deploy import stack
 from tests.services import unavailable
 
@@ -32,7 +32,7 @@ def folder(tmp_path):
 
 @pytest.fixture(autouse=True)
 def several_chunks(monkeypatch):
-    monkeypatch.setattr("clinorm.registry.cache.CHUNK", 30_000)
+    monkeypatch.setattr("clinorm.stream.registry.cache.CHUNK", 30_000)
 
 
 def deployed(registry, *numbers):

@@ -6,7 +6,7 @@ import typer
 import yaml
 from typer.testing import CliRunner
 
-from trainer.align.dictionary import Dictionary
+from clinorm_trainer.align.dictionary import Dictionary
 
 FRENCH = Path(__file__).parent / "french"
 SPECIALISED, GENERAL, LINKS = (FRENCH / f"{name}.tsv" for name in ("specialised", "general", "links"))

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from clinorm_trainer.align.aligner import Aligner
+from clinorm_trainer.align.candidates import CANDIDATES
+from clinorm_trainer.align.rivals import confidences
+from clinorm_trainer.align.vectors import Matrix, agreement, products
 from tests.trainer.align.support import dictionary, invented
-from trainer.align.aligner import Aligner
-from trainer.align.candidates import CANDIDATES
-from trainer.align.rivals import confidences
-from trainer.align.vectors import Matrix, agreement, products
 
 BONES = "loss of bone density that leads to fractures"
 LENS = "clouding of the lens of the eye that dims vision"

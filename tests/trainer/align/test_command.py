@@ -7,9 +7,9 @@ from urllib.parse import unquote
 import pytest
 
 from clinorm.errors import ClinormError, InvalidFile
+from clinorm_trainer.align.commands import align, compare_aligners
+from clinorm_trainer.align.dictionary import read_dictionary
 from tests.trainer.align.support import GENERAL, LINKS, SPECIALISED, parse_sssom, run, write_table
-from trainer.align.commands import align, compare_aligners
-from trainer.align.dictionary import read_dictionary
 
 RIGHT = {tuple(line.split("\t")) for line in LINKS.read_text().splitlines()[1:]}
 

@@ -4,11 +4,11 @@ from clinorm import Normalizer
 from clinorm.errors import ClinormError, InvalidFile
 from clinorm.readers.codes import ICD10, SNOMED
 from clinorm.thesaurus import Concept
+from clinorm_trainer.align.commands import align
+from clinorm_trainer.align.join import add_lay_terms
+from clinorm_trainer.commands import train
+from clinorm_trainer.inputs import TrainingInputs
 from tests.trainer.align.support import GENERAL, SPECIALISED, parse_sssom, run, write_table
-from trainer.align.commands import align
-from trainer.align.join import add_lay_terms
-from trainer.commands import train
-from trainer.inputs import TrainingInputs
 
 LINK = {
     "subject_id": "specialised:R17",

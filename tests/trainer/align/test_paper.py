@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from clinorm.errors import ClinormError
+from clinorm_trainer.align import paper
+from clinorm_trainer.align.blocks import best_threshold, block_f, blocks_of
+from clinorm_trainer.align.comparison import Split, paper_results
+from clinorm_trainer.align.corpus import Corpus
+from clinorm_trainer.align.tagger import Level, bag, installed_pipeline, spacy_tagger
 from tests.trainer.align.support import invented
-from trainer.align import paper
-from trainer.align.blocks import best_threshold, block_f, blocks_of
-from trainer.align.comparison import Split, paper_results
-from trainer.align.corpus import Corpus
-from trainer.align.tagger import Level, bag, installed_pipeline, spacy_tagger
 
 
 @pytest.fixture

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 from clinorm import sample
-from clinorm.fold import fold
 from clinorm.readers import LabelledRow, read_history, read_thesaurus
+from clinorm.text.fold import fold
 from clinorm.thesaurus import Concept, HistoryRow
-from trainer.evaluate import outcomes_of
-from trainer.options import TrainingOptions
-from trainer.paper import shipped
-from trainer.paper.features import FeatureSets
-from trainer.paper.measures import Answers, Curve
-from trainer.paper.pairs import Descriptions, Pairs, Retrieved
-from trainer.paper.split import Split, hold_out
-from trainer.quality import measure
+from clinorm_trainer.evaluate.outcomes import outcomes_of
+from clinorm_trainer.evaluate.quality import measure
+from clinorm_trainer.options import TrainingOptions
+from clinorm_trainer.paper import shipped
+from clinorm_trainer.paper.features import FeatureSets
+from clinorm_trainer.paper.measures import Answers, Curve
+from clinorm_trainer.paper.pairs import Descriptions, Pairs, Retrieved
+from clinorm_trainer.paper.split import Split, hold_out
 
 
 @pytest.fixture(scope="module")

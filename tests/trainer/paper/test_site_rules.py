@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import pytest
 
 from clinorm import Normalizer, sample
-from trainer.inputs import TrainingInputs
-from trainer.paper.class_graph import class_graph
-from trainer.train import train
+from clinorm_trainer.inputs import TrainingInputs
+from clinorm_trainer.paper.class_graph import class_graph
+from clinorm_trainer.train import train
 
 PAIRS, REVIEWED = (Path(__file__).with_name(name) for name in ("word-pairs.csv", "always-review.csv"))
 

@@ -1,8 +1,8 @@
 import orjson
 
-from worker.desk import deciding, views
-from worker.desk.entries import SENT, Arrival
-from worker.desk.state import Desk
+from clinorm_worker.desk import deciding, views
+from clinorm_worker.desk.entries import SENT, Arrival
+from clinorm_worker.desk.state import Desk
 
 
 class Bench:

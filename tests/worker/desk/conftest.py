@@ -1,9 +1,9 @@
 import pytest
 
 from clinorm import Normalizer
+from clinorm_worker.desk import database
 from tests.clinorm.decisions.models import later_model
 from tests.worker.desk.bench import Bench
-from worker.desk import database
 
 
 @pytest.fixture

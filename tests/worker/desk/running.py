@@ -9,11 +9,11 @@ from urllib.request import Request, urlopen
 
 import orjson
 
-from clinorm import kafka
 from clinorm.settings import environment
-from schemas.standing import standing
+from clinorm.stream import kafka
+from clinorm_schemas.standing import standing
+from clinorm_worker.publish import Publisher
 from tests.services import wait_for
-from worker.publish import Publisher
 
 ROOT = Path(__file__).parents[3]
 

@@ -5,10 +5,10 @@ import io
 
 import pytest
 
+from clinorm_worker.desk import audit, deciding, export, options, views
+from clinorm_worker.desk.deciding import Choice, Conflict, Refused
 from tests.clinorm.decisions.models import CATEGORY
 from tests.worker.desk.bench import Bench
-from worker.desk import audit, deciding, export, options, views
-from worker.desk.deciding import Choice, Conflict, Refused
 
 
 def fill(bench, *texts):

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clinorm.decisions.overlay import Overlay
-from schemas.standing import standing
+from clinorm.stream.decisions.overlay import Overlay
+from clinorm_schemas.standing import standing
+from clinorm_worker.desk import database, views
 from tests.clinorm.decisions.given import decision
 from tests.clinorm.decisions.models import ALWAYS_CHECKED, RETIRED
 from tests.worker.desk.bench import Bench
-from worker.desk import database, views
 
 
 def by_worker(bench, entry_id, text):

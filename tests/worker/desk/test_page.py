@@ -6,13 +6,13 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from clinorm.decisions.topic import read_decisions
-from clinorm.registry import Registry
+from clinorm.stream.decisions.topic import read_decisions
+from clinorm.stream.registry import Registry
+from clinorm_worker.desk import users
+from clinorm_worker.send import send_entries
 from tests.clinorm.decisions.models import retrained
 from tests.services import fresh_settings, unavailable, wait_for
 from tests.worker.desk.running import Process, RunningDesk, current, publish, records
-from worker.desk import users
-from worker.send import send_entries
 
 pytestmark = pytest.mark.desk
 expect.set_options(timeout=60_000)

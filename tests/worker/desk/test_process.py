@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from clinorm import kafka
-from clinorm.decisions.topic import read_decisions
-from clinorm.registry import Registry
+from clinorm.stream import kafka
+from clinorm.stream.decisions.topic import read_decisions
+from clinorm.stream.registry import Registry
 from tests.services import wait_for
 from tests.worker.desk.running import RunningDesk, current, publish, records
 

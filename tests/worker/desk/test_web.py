@@ -11,9 +11,9 @@ import pytest
 from aiohttp import CookieJar
 from aiohttp.test_utils import TestClient, TestServer
 
-from worker.desk import database, sessions, users
-from worker.desk.settings import DeskSettings
-from worker.desk.web import application
+from clinorm_worker.desk import database, sessions, users
+from clinorm_worker.desk.settings import DeskSettings
+from clinorm_worker.desk.web import application
 
 PASSWORD = "a long enough password"
 QUEUE = {"view": "queue"}

@@ -5,7 +5,7 @@ import json
 from fhir.resources.R4B import get_fhir_model_class
 from fhirclient.models.fhirelementfactory import FHIRElementFactory
 
-from worker.messages.fhir_results import CLINICAL, VERIFICATION
+from clinorm_worker.messages.fhir_results import CLINICAL, VERIFICATION
 
 PID = "PID|1||P1^^^H^MR||PEREZ^ANA"
 PV1 = "PV1|1|I" + "|" * 17 + "V1"

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from schemas.rejected import InvalidMessage
+from clinorm_schemas.rejected import InvalidMessage
+from clinorm_worker.messages import MessageFormat, decoder, to_fhir
 from tests.damage import damaged
 from tests.worker.messages.samples import PID, PV1, bundle, condition, encoded, hl7
-from worker.messages import MessageFormat, decoder, to_fhir
 
 read_fhir = decoder(MessageFormat(format="fhir"))
 RENAMED = MessageFormat(id_field="problem.key", text_field="lines.0.dx", withdrawn_field="deleted")

@@ -2,9 +2,9 @@ import copy
 
 import pytest
 
-from clinorm.status import apply_status
+from clinorm.answer import apply_status
+from clinorm_worker.messages import MessageFormat, decoder, to_fhir
 from tests.worker.messages.samples import PID, condition, encoded, hl7, status, valid
-from worker.messages import MessageFormat, decoder, to_fhir
 
 LOCAL = {"system": "urn:example:local", "code": "L1"}
 

@@ -1,8 +1,8 @@
 import pytest
 
-from schemas.rejected import InvalidMessage
+from clinorm_schemas.rejected import InvalidMessage
+from clinorm_worker.messages import MessageFormat, decoder
 from tests.worker.messages.samples import PID, PV1, hl7, segment
-from worker.messages import MessageFormat, decoder
 
 read = decoder(MessageFormat(format="hl7v2"))
 

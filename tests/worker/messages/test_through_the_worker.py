@@ -3,8 +3,8 @@ import json
 import pytest
 
 from benchmarks.cluster import Cluster, fresh_settings, wait_for
-from clinorm.kafka import ensure_topics, producer, read_topics
-from schemas.standing import standing
+from clinorm.stream.kafka import ensure_topics, producer, read_topics
+from clinorm_schemas.standing import standing
 from tests.worker.messages.samples import PID, PV1, bundle, condition, encoded, hl7, status, valid
 
 TRANSLATE = "/fhir/ConceptMap/$translate"

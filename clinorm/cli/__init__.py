@@ -1,0 +1,1 @@
+"""The commands of the library, and what all commands share."""

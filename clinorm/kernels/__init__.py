@@ -1,0 +1,1 @@
+"""What the numba kernels of every stage share: compiling, ragged rows, two instructions."""

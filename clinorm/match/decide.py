@@ -1,0 +1,73 @@
+"""Decides whether an entry's best candidate may be coded and, if not, why."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clinorm_schemas.results import Reason
+
+# A model stores a reason as its place here, so new ones go at the end.
+REASONS: list[Reason | None] = [
+    None,
+    "no_match",
+    "low_confidence",
+    "tie",
+    "ambiguous_wording",
+    "ambiguous_short_form",
+    "different_number",
+    "different_side",
+    "opposite_meaning",
+    "similar_word",
+    "always_review",
+    "not_a_valid_code",
+    "unconfirmed_link",
+]
+_DOMINANT = 0.75  # the share of a wording's uses from which one code dominates
+_SETTLING = 0.2  # how strongly another word must point at the concept to settle a short form
+_UNLIKE = 0.3  # an alignment below which a term has little to do with the entry
+_SHORT = 5  # letters
+_TIE = 0.5  # the runner-up's probability as a share of the winner's
+
+
+class Case(NamedTuple):
+    """By entry: what is known when the decision is taken."""
+
+    winner: np.ndarray  # its features
+    confidence: np.ndarray
+    shares: np.ndarray
+    absent: np.ndarray
+    cut_short: np.ndarray  # the entry has more words than were matched
+    proposed: np.ndarray  # the winner's term comes from an unconfirmed link
+    selectable: np.ndarray
+    always_review: np.ndarray
+
+
+def decide(case: Case, threshold: float) -> np.ndarray:
+    """Each entry's place in REASONS. The first rule that applies gives the reason."""
+    winner, unsure = case.winner, case.confidence < threshold
+    known = winner["wording_uses"] > 0
+    # Words in another order, or a repaired typo, are as inconsistent as the wording that they stand for.
+    share = np.where(known, winner["wording_share"], winner["bag_share"])
+    new = winner["bag_uses"] == 0
+    # A short word is often one letter from another ("enema", "edema"), and alone nothing confirms its repair.
+    guessed = (winner["repairs"] > 0) & (winner["entry_length"] <= _SHORT)
+    rules: dict[Reason, np.ndarray] = {
+        "unconfirmed_link": case.proposed,
+        "ambiguous_short_form": (winner["ambiguous"] > 0)
+        & (unsure | (new & (winner["context_specificity"] < _SETTLING))),
+        "ambiguous_wording": ~new & (share < _DOMINANT),
+        "no_match": unsure & (winner["alignment"] < _UNLIKE),
+        "different_side": new & (winner["side_differs"] > 0),
+        "different_number": new & (winner["number_differs"] > 0),
+        "opposite_meaning": new & (winner["opposite"] > 0),
+        # Only a pair that the site vetoed changes the concept for certain.
+        "similar_word": (new & ((winner["lookalike"] > 0) | (winner["swap_changes_concept"] >= 1))) | guessed,
+        "tie": unsure & (case.shares[:, 1] > np.maximum(_TIE * case.shares[:, 0], case.absent)),
+        "low_confidence": (unsure & (case.absent < 0.7)) | case.cut_short,
+        "not_a_valid_code": ~case.selectable & ~unsure,
+        "always_review": case.always_review & ~unsure,
+    }
+    reasons = np.where(unsure, REASONS.index("no_match"), 0).astype(np.int8)
+    for reason, applies in reversed(rules.items()):
+        reasons[applies] = REASONS.index(reason)
+    return reasons

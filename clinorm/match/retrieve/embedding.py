@@ -1,0 +1,90 @@
+"""A subword embedding trained on the thesaurus. It finds concepts that share no letters with an entry."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clinorm.kernels.compile import kernel
+from clinorm.kernels.instructions import prefetch
+from clinorm.match.retrieve.index import Sparse
+
+DIMENSIONS = 128
+UNIT = 176  # a unit vector's length in 8-bit steps, such that the product of two fits in 16 bits
+SEARCHED = 2500  # concepts, the most used, that each entry is compared with
+NEAREST = 8
+
+
+class Embedding(NamedTuple):
+    """Vectors are 8-bit, so they stay in cache and sums do not depend on their order."""
+
+    row_of: np.ndarray  # by index column; -1 where the column has no vector
+    table: np.ndarray
+    terms: np.ndarray
+    concepts: np.ndarray
+    spread: np.ndarray  # by concept: how far its terms lie from their centre
+    searched: np.ndarray  # the concepts that `nearest` can find
+    searched_by_axis: np.ndarray
+
+    def project(self, vectors: Sparse) -> np.ndarray:
+        return project(vectors, self.row_of, self.table)
+
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        return _nearest(points, self.searched_by_axis, self.searched)
+
+
+@kernel
+def project(vectors: Sparse, row_of: np.ndarray, table: np.ndarray) -> np.ndarray:
+    points = np.empty((len(vectors.starts) - 1, DIMENSIONS), np.int8)
+    point = np.empty(DIMENSIONS, np.float32)
+    for text in range(len(points)):
+        point[:] = 0
+        for cell in range(vectors.starts[text], vectors.starts[text + 1]):
+            row, weight = row_of[vectors.columns[cell]], vectors.weights[cell]
+            if row >= 0:
+                for axis in range(DIMENSIONS):
+                    point[axis] += weight * np.float32(table[row, axis])
+        length = np.float32(1e-9)
+        for axis in range(DIMENSIONS):
+            length += point[axis] * point[axis]
+        scale = np.float32(UNIT) / np.sqrt(length)
+        for axis in range(DIMENSIONS):
+            points[text, axis] = min(max(np.rint(point[axis] * scale), -127), 127)
+    return points
+
+
+@kernel
+def cosines(points: np.ndarray, starts: np.ndarray, chosen: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Between each point and its own run of `chosen` rows of the table."""
+    found = np.empty(len(chosen), np.float32)
+    for text in range(len(points)):
+        for row in range(starts[text], starts[text + 1]):
+            ahead = chosen[min(row + 12, len(chosen) - 1)] * DIMENSIONS
+            prefetch(table, ahead)
+            prefetch(table, ahead + 64)
+            product, other = np.int32(0), chosen[row]
+            for axis in range(DIMENSIONS):
+                product = np.int32(product + np.int32(points[text, axis]) * np.int32(table[other, axis]))
+            found[row] = product / UNIT**2
+    return found
+
+
+@kernel
+def _nearest(points: np.ndarray, by_axis: np.ndarray, searched: np.ndarray) -> np.ndarray:
+    found = np.full((len(points), NEAREST), -1, np.int32)
+    best, products = np.empty(NEAREST, np.int32), np.empty(len(searched), np.int16)
+    for text in range(len(points)):
+        best[:] = products[:] = 0
+        for axis in range(0, DIMENSIONS, 8):
+            for concept in range(len(searched)):
+                product = products[concept]
+                for step in range(8):
+                    product = np.int16(product + points[text, axis + step] * by_axis[axis + step, concept])
+                products[concept] = product
+        for concept, product in enumerate(products):
+            if product > best[NEAREST - 1]:
+                place = NEAREST - 1
+                while place > 0 and best[place - 1] < product:
+                    best[place], found[text, place] = best[place - 1], found[text, place - 1]
+                    place -= 1
+                best[place], found[text, place] = product, searched[concept]
+    return found

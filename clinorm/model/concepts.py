@@ -1,0 +1,68 @@
+"""The thesaurus as a model keeps it. Inside the matcher a concept is its position in `codes`."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import orjson
+
+from clinorm.kernels.rows import Rows, starts_of
+from clinorm.thesaurus import Thesaurus
+from clinorm_schemas.results import Coding
+
+
+@dataclass
+class Concepts:
+    codes: Sequence[str]
+    displays: Sequence[str]
+    systems: list[list[str | None]]  # each is [URI, version]
+    system_of: np.ndarray
+    is_selectable: np.ndarray
+    is_always_reviewed: np.ndarray
+    mappings: dict[str, list[Coding]]
+    details: Rows  # JSON [terms, parents] for each concept: seldom read, so parsed on demand
+
+    @classmethod
+    def of(cls, thesaurus: Thesaurus, always_review: Collection[str]) -> "Concepts":
+        concepts = list(thesaurus.values())
+        systems: dict[tuple[str | None, str | None], int] = {}
+        system_of = [systems.setdefault((c.system, c.version), len(systems)) for c in concepts]
+        details = [orjson.dumps([c.terms, c.parents]) for c in concepts]
+        return cls(
+            codes=[c.code for c in concepts],
+            displays=[c.terms[0] for c in concepts],
+            systems=[list(system) for system in systems],
+            system_of=np.array(system_of, np.int32),
+            is_selectable=np.array([c.selectable for c in concepts]),
+            is_always_reviewed=np.array([code in always_review for code in thesaurus]),
+            mappings={c.code: c.mapped for c in concepts if c.mapped},
+            details=Rows(starts_of(map(len, details)), np.frombuffer(b"".join(details), np.uint8)),
+        )
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return dict(zip(self.codes, range(len(self.codes)), strict=True))
+
+    def __contains__(self, code: object) -> bool:
+        return code in self.numbers
+
+    def coding(self, code: str) -> Coding:
+        number = self.numbers[code]
+        system, version = self.systems[self.system_of.item(number)]
+        return {"code": code, "system": system, "version": version, "display": self.displays[number]}
+
+    def terms(self, code: str) -> list[str]:
+        return orjson.loads(self.details.row(self.numbers[code]).data)[0]
+
+    def parents(self, code: str) -> list[str]:
+        return orjson.loads(self.details.row(self.numbers[code]).data)[1]
+
+    def mapped(self, code: str) -> list[Coding]:
+        return [coding.copy() for coding in self.mappings.get(code, ())]
+
+    def selectable(self, code: str) -> bool:
+        return self.is_selectable.item(self.numbers[code])
+
+    def always_review(self, code: str) -> bool:
+        return self.is_always_reviewed.item(self.numbers[code])

@@ -1,0 +1,79 @@
+"""A thesaurus kept as a table: a site's own terms, or a classification's spreadsheet."""
+
+import re
+from pathlib import Path
+
+from clinorm.errors import InvalidFile
+from clinorm.icd.titles import parent_by_prefix
+from clinorm.readers.codes import MANGLED, as_code, is_mangled, system_uri
+from clinorm.readers.options import ReadOptions
+from clinorm.readers.report import Skipped
+from clinorm.readers.tables.columns import CODE, Column, name_key
+from clinorm.readers.tables.table import read_table
+from clinorm.readers.terminologies.listing import Listing
+from clinorm.thesaurus import Concept, Thesaurus
+
+TERM = Column(
+    "term",
+    aliases=("término", "display", "preferred term", "término preferido"),
+    hints=(
+        *("descripción", "description", "long description", "descripción larga", "literal"),
+        *("name", "nombre", "label", "text", "texto", "diagnóstico", "diagnosis"),
+    ),
+    flag="--term-column",
+)
+OPTIONAL = [
+    Column("synonyms", ("sinónimos", "synonym", "sinónimo"), required=False),
+    Column("parent", ("parents", "padre", "código padre", "parent code"), required=False),
+    Column("selectable", ("nodo final", "final", "billable", "codificable"), required=False),
+    Column("active", ("activo", "vigente"), required=False),
+    Column("system", ("code system", "system uri"), required=False),
+    Column("version", ("system version",), required=False),
+]
+
+_YES = {"1", "true", "yes", "y", "si", "s", "x", "verdadero"}
+_NO = {"0", "false", "no", "n", "falso"}
+# Chapters and blocks, which a classification's spreadsheet lists among its codes.
+_HEADING = re.compile(r"Cap\.? ?\d+|[A-Z]\d\w ?[-–] ?[A-Z]\d\w")
+
+
+def read_term_table(path: Path, options: ReadOptions) -> Listing:
+    columns = [CODE.or_named(options.code_column), TERM.or_named(options.term_column), *OPTIONAL]
+    concepts: Thesaurus = {}
+    finals: dict[str, bool | None] = {}
+    skipped = Skipped(path)
+    for row in read_table(path, columns, options):
+        code, term, synonyms, parents, final, active, system, version = map(str.strip, row.values)
+        code = as_code(code)
+        if not (code and term):
+            skipped.add(row.number, "no term" if code else "no code")
+        elif is_mangled(code):
+            skipped.add(row.number, MANGLED)
+        elif _yes_or_no(active, "active", path, row.number) is not False:
+            if code not in concepts:
+                concepts[code] = Concept(code, [], system_uri(system, path), version or None)
+            concepts[code].terms += [term, *_several(synonyms)]
+            concepts[code].parents += map(as_code, _several(parents))
+            if final or code not in finals:
+                finals[code] = _yes_or_no(final, "selectable", path, row.number)
+    skipped.report()
+    # A sheet that only ticks its final codes leaves the categories blank.
+    blank_means = False in finals.values() or True not in finals.values()
+    for code, concept in concepts.items():
+        is_final = blank_means if finals[code] is None else finals[code]
+        concept.selectable = bool(is_final) and not _HEADING.fullmatch(code)
+        concept.parents = concept.parents or parent_by_prefix(code, concepts)
+    return Listing(list(concepts.values()))
+
+
+def _several(cell: str) -> list[str]:
+    return [part for part in map(str.strip, re.split("[|;\n]", cell)) if part] if cell else []
+
+
+def _yes_or_no(cell: str, column: str, path: Path, number: int) -> bool | None:
+    if not cell:
+        return None
+    key = name_key(re.sub(r"[.,]0+$", "", cell))
+    if key not in _YES and key not in _NO:
+        raise InvalidFile(f"{path}, row {number}: the {column} column takes 1 or 0, not {cell[:20]!r}")
+    return key in _YES

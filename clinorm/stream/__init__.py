@@ -1,0 +1,1 @@
+"""What processes share through Kafka, Redis and the model folder."""

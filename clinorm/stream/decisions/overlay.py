@@ -1,0 +1,167 @@
+"""Lays coders' decisions over a model's results, and takes them off again."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, cast
+
+from clinorm.model.private import HIDDEN
+from clinorm.stream.decisions.log import DecisionLog, phrase
+from clinorm.text.fold import fold
+from clinorm_schemas.decisions import Decision
+from clinorm_schemas.results import CONTEXT_REASONS, Finding, ModelAnswer, Reason, Result, Status
+
+if TYPE_CHECKING:
+    from clinorm.normalizer import Normalizer
+
+# Folding costs more than all the rest, and most findings repeat. The memo starts afresh at this size.
+_REMEMBERED_SPANS = 100_000
+_ANSWER_FIELDS = tuple(ModelAnswer.__annotations__)
+
+
+class Overlay:
+    """Applies a log, which may keep growing. Thread-safe."""
+
+    def __init__(self, log: DecisionLog) -> None:
+        self._log = log
+        self._wordings: dict[str, str] = {}
+        self._version = 0
+        self._taken_back: dict[str, dict[str, set[str]]] = {}  # code: wording: decision ids
+        self._learned: tuple[str, frozenset[str]] = ("", frozenset())
+
+    def apply(self, results: Iterable[Result], normalizer: "Normalizer") -> None:
+        """Changes, in place, the findings that a decision covers. `results` must be a model's own."""
+        log = self._log
+        if not log.version:
+            return
+        with log.lock:
+            self._refresh(normalizer)
+            wordings, standing, taken_back = self._wordings, log.standing, self._taken_back
+            for result in results:
+                text = result["text"]
+                for finding in result["findings"]:
+                    span = text[finding["start"] : finding["end"]]
+                    if (wording := wordings.get(span)) is None:
+                        wording = wordings[span] = fold(span)
+                    if wording in standing or ((about := finding["about"]) and about["code"] in taken_back):
+                        findings = [
+                            f for old in result["findings"] for f in self._decide(result, old, normalizer)
+                        ]
+                        set_findings(result, findings)
+                        break
+
+    def _refresh(self, normalizer: "Normalizer") -> None:
+        if len(self._wordings) > _REMEMBERED_SPANS:
+            self._wordings.clear()
+        if self._learned[0] != normalizer.id:
+            self._learned = normalizer.id, frozenset(normalizer.manifest["decisions"])
+        if self._version != self._log.version:
+            self._version = self._log.version
+            self._taken_back = {}
+            for wording, decision in self._log.taken_back():
+                self._taken_back.setdefault(decision.codes[0], {}).setdefault(wording, set()).add(decision.id)
+
+    def _decide(self, result: Result, finding: Finding, normalizer: "Normalizer") -> list[Finding]:
+        span = result["text"][finding["start"] : finding["end"]]
+        wording = self._wordings.get(span) or fold(span)
+        decision = self._narrowest(result, finding, wording)
+        if decision is None:
+            unlearn = self._rests_on_taken_back(result, finding, wording)
+            return [_reopened(finding, "decision_undone") if unlearn else finding]
+        if not is_applicable(decision, normalizer):
+            return [_reopened(finding, "retired_code")]
+        if decision.scope != "entry" and any(map(normalizer.concepts.always_review, decision.codes)):
+            return [_reopened(finding, "always_review")]
+        return _answered(finding, decision, normalizer)
+
+    def _narrowest(self, result: Result, finding: Finding, wording: str) -> Decision | None:
+        if (decisions := self._log.standing.get(wording)) is None:
+            return None
+        # An entry's own decision outlives a new revision, as long as the text stays the same.
+        if own := decisions.get((result["id"], result["text"], finding["start"])):
+            return own
+        alike = decisions.get((phrase(result["text"]), finding["assertion"]))
+        if alike and not (
+            alike.assertion and result.get("assertion")
+        ):  # the sender's status outranks the text
+            return alike
+        # A code for "tbc" says nothing of "contacto con tbc".
+        return None if finding["reason"] in CONTEXT_REASONS else decisions.get(())
+
+    def _rests_on_taken_back(self, result: Result, finding: Finding, wording: str) -> bool:
+        """Whether the model learned this code, for this wording or one like it, from a withdrawn decision."""
+        if not finding["about"] or not (lessons := self._taken_back.get(finding["about"]["code"])):
+            return False
+        ids = {
+            i
+            for taught, ids in lessons.items()
+            if taught == wording or _matched(finding, taught)
+            for i in ids
+        }
+        model, learned = self._learned
+        # What an earlier model learned is not known here, so it is taken to have learned everything.
+        return bool(ids & learned if result["model"] == model else ids)
+
+
+def is_applicable(decision: Decision, normalizer: "Normalizer") -> bool:
+    """False if a code has been retired, or has become a category with finer codes under it."""
+    concepts = normalizer.concepts
+    return all(code in concepts and concepts.selectable(code) for code in decision.codes)
+
+
+def matched_text(finding: Finding) -> str:
+    """The term or past entry through which the model reached its first candidate."""
+    return finding["candidates"][0]["matched"] if finding["candidates"] else ""
+
+
+def _matched(finding: Finding, wording: str) -> bool:
+    """Whether that was this wording or, where rare words of it are hidden, may have been."""
+    text = matched_text(finding)
+    return set(fold(text).split()) <= set(wording.split()) if HIDDEN in text else fold(text) == wording
+
+
+def without_decisions(result: Result) -> Result:
+    """A copy of `result` as its model gave it."""
+    findings: list[Finding] = []
+    for finding in result["findings"]:
+        if "model_answer" not in finding:
+            findings.append(finding)
+        elif not findings or findings[-1]["start"] != finding["start"]:  # several codes share one span
+            kept = {name: value for name, value in finding.items() if name not in ("model_answer", "mapped")}
+            findings.append(cast(Finding, {**kept, **finding["model_answer"], "decision": None}))
+    original = result.copy()
+    if findings:
+        set_findings(original, findings)
+    return original
+
+
+def set_findings(result: Result, findings: list[Finding]) -> None:
+    statuses = {finding["status"] for finding in findings}
+    status: Status = "review" if "review" in statuses else "coded" if "coded" in statuses else "no_code"
+    result["findings"], result["status"] = findings, status
+
+
+def _overruled(finding: Finding, **changes: Any) -> Finding:
+    fields: dict[str, Any] = dict(finding)
+    answer = {name: fields[name] for name in _ANSWER_FIELDS if name in fields}
+    fields.pop("mapped", None)
+    return cast(Finding, {**fields, "code": None, "about": None, "model_answer": answer, **changes})
+
+
+def _reopened(finding: Finding, reason: Reason) -> Finding:
+    return _overruled(finding, status="review", reason=reason)
+
+
+def _answered(finding: Finding, decision: Decision, normalizer: "Normalizer") -> list[Finding]:
+    assertion = decision.assertion or finding["assertion"]
+    answer = _overruled(
+        finding,
+        status="coded" if decision.codes else "no_code",
+        reason=None,
+        decision=decision.id,
+        assertion=assertion,
+        relative=finding["relative"] if assertion == finding["assertion"] else None,
+        confidence=1.0,
+    )
+    findings = [answer.copy() for _ in decision.codes]
+    for coded, code in zip(findings, decision.codes, strict=True):
+        normalizer.assign(coded, code)
+    return findings or [answer]

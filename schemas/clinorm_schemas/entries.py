@@ -1,0 +1,73 @@
+"""What arrives on `problem-entries`, and the checks that every way in applies to it."""
+
+from typing import Any, NotRequired, get_args
+
+from typing_extensions import TypedDict
+
+from clinorm_schemas.rejected import InvalidMessage
+from clinorm_schemas.results import Assertion
+
+MAX_ID_LENGTH = 500
+MAX_REVISION = 2**63 - 1
+CARRIED = ("patient", "metadata", "assertion", "condition")  # an entry's fields that its result gives back
+
+Fields = dict[str, Any]  # an entry as its sender gave it, before `identify` and `check`
+
+_ASSERTIONS = get_args(Assertion)
+
+
+class Entry(TypedDict):
+    """What a clinician typed or, with `withdrawn`, the removal of it."""
+
+    id: str
+    text: NotRequired[str]
+    withdrawn: NotRequired[bool]
+    revision: NotRequired[int]  # by default the record's timestamp
+    assertion: NotRequired[Assertion]  # the sender's own status for the problem; it outranks the text
+    condition: NotRequired[dict[str, Any]]  # the FHIR resource that the entry came from
+    patient: NotRequired[Any]
+    metadata: NotRequired[Any]
+
+
+def identify(fields: Any, default_revision: int) -> Entry:
+    """Settles, in place, which entry and revision parsed JSON is. Raises InvalidMessage."""
+    if type(fields) is not dict:
+        raise InvalidMessage("not_an_entry")
+    identity = fields.get("id")
+    if type(identity) is not str:
+        # A number too long for 64 bits is parsed as a float too, but has lost digits.
+        exact = type(identity) is float and identity.is_integer() and abs(identity) < 2**53
+        if type(identity) is not int and not exact:
+            raise InvalidMessage("missing_id" if identity is None else "invalid_id")
+        fields["id"] = str(int(fields["id"]))
+    elif not identity.strip():
+        raise InvalidMessage("missing_id")
+    elif len(identity) > MAX_ID_LENGTH:
+        raise InvalidMessage("invalid_id")
+    revision = fields.get("revision")
+    if revision is None:
+        fields["revision"] = default_revision
+    elif type(revision) is not int or not 0 <= revision <= MAX_REVISION:
+        raise InvalidMessage("invalid_revision")
+    return fields  # type: ignore[return-value]
+
+
+def check(entry: Entry) -> None:
+    """Raises InvalidMessage unless the entry is a withdrawal or has a text to normalize."""
+    fields: Any = entry
+    # Results carry these two back, where they are typed, so a wrong value is taken out.
+    if "condition" in fields and type(fields["condition"]) is not dict:
+        del fields["condition"]  # a sender's own field of that name
+    if (
+        "assertion" in fields
+        and fields["assertion"] not in _ASSERTIONS
+        and fields.pop("assertion") is not None
+    ):
+        raise InvalidMessage("invalid_field")
+    withdrawn = fields.get("withdrawn")
+    if withdrawn is True:
+        return
+    if withdrawn is not None and withdrawn is not False:
+        raise InvalidMessage("invalid_field")
+    if type(text := fields.get("text")) is not str:
+        raise InvalidMessage("empty_text" if text is None else "invalid_field")

@@ -1,0 +1,1 @@
+"""Tunes the optional encoder, and learns how far to trust it."""

@@ -1,0 +1,1 @@
+"""Each thing that training learns, from synonym classes to calibration."""

@@ -1,0 +1,45 @@
+"""Fits trees with XGBoost and converts them to the arrays that serving reads."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import orjson
+import xgboost
+
+from clinorm.match.trees import Trees
+
+# From the trees' scores so far to each row's gradient and curvature.
+Objective = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+def boost(table: np.ndarray, objective: Objective, rounds: int, settings: Mapping[str, Any]) -> Trees:
+    booster = xgboost.train(
+        {"base_score": 0, "max_bin": 64, "disable_default_eval_metric": True, **settings},
+        xgboost.QuantileDMatrix(table, max_bin=64),
+        rounds,
+        obj=lambda scores, _: objective(scores),
+    )
+    return convert(booster)
+
+
+def convert(booster: xgboost.Booster) -> Trees:
+    splits: list[tuple[int, float, float, float]] = []
+
+    def visit(tree: dict[str, list[Any]], node: int) -> float:
+        """Adds a node's splits in post-order. Returns a leaf's value, or NaN for a split."""
+        if tree["left_children"][node] < 0:
+            return tree["split_conditions"][node]
+        left, right = visit(tree, tree["left_children"][node]), visit(tree, tree["right_children"][node])
+        splits.append((tree["split_indices"][node], tree["split_conditions"][node], left, right))
+        return np.nan
+
+    ends = []
+    for tree in orjson.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]:
+        if not np.isnan(value := visit(tree, 0)):
+            splits.append((0, 0.0, value, value))
+        ends.append(len(splits))
+    table = np.array(splits, np.float32).reshape(-1, 4)
+    return Trees(
+        table[:, 0].astype(np.int32), table[:, 1].copy(), table[:, 2:].copy(), np.array(ends, np.int32)
+    )

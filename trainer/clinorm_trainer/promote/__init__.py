@@ -1,0 +1,1 @@
+"""Retrains the active model, and deploys the new one only through a gate."""

@@ -1,0 +1,139 @@
+"""From a thesaurus and history to a model file."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from clinorm.errors import ClinormError
+from clinorm.languages.cues import read_cues
+from clinorm.match.decide import Case, decide
+from clinorm.match.scorer import Scorer
+from clinorm.match.trained import Model, SynonymClass
+from clinorm.model.concepts import Concepts
+from clinorm.model.file import ModelFile
+from clinorm.model.parts import to_arrays
+from clinorm.thesaurus import HistoryRow, Thesaurus
+from clinorm_trainer.corpus.folds import Kind, fold_count, has_enough_history
+from clinorm_trainer.corpus.terms import Corpus
+from clinorm_trainer.encoder.rescoring import fit_rescorer, open_tuner
+from clinorm_trainer.evaluate.quality import Outcomes, measure
+from clinorm_trainer.learn.build import Built, build
+from clinorm_trainer.learn.examples import Examples, cross_fit
+from clinorm_trainer.learn.private import private_words
+from clinorm_trainer.learn.ranker import PARTS, HeldOut, fit_ranker
+from clinorm_trainer.learn.words import Links
+from clinorm_trainer.options import TrainingOptions
+
+# Told of each stage as it begins, and again at each of its steps: its name, steps done, steps in all.
+Progress = Callable[[str, int, int], object]
+
+
+def train(
+    thesaurus: Thesaurus,
+    history: Sequence[HistoryRow],
+    options: TrainingOptions,
+    progress: Progress = lambda *_: None,
+) -> ModelFile:
+    """The same inputs and options give the same file."""
+    corpus = Corpus.of(thesaurus, history)
+    if not corpus.terms:
+        raise ClinormError("the thesaurus has no term with a letter or a digit")
+    tuner = open_tuner(options.encoder) if options.encoder else None
+    on_history = has_enough_history(corpus)
+    examples = cross_fit(corpus, options, _stage(progress, "Scoring held-out entries", fold_count(corpus)))
+    ranker, held_out = fit_ranker(
+        examples, on_history, options.seed, _stage(progress, "Fitting the ranker", PARTS)
+    )
+    quality = _quality(examples, held_out, on_history, options.threshold)
+    fitted = (examples, held_out) if tuner else None
+    del examples
+
+    done = _stage(progress, "Building the model", 2)
+    built = build(corpus.terms, corpus, options)
+    done()
+    concepts = Concepts.of(thesaurus, set(options.always_review))
+    model = _assemble(Scorer(built.knowledge, ranker, concepts, options.threshold), built)
+    done()
+    manifest = {
+        "language": options.language,
+        "systems": sorted({system for system, _ in concepts.systems if system}),
+        "threshold": options.threshold,
+        "inputs": dict(options.inputs),
+        "quality": quality,
+        "concepts": len(thesaurus),
+        "terms": sum(term.in_thesaurus for term in corpus.terms),
+        "history_rows": len(corpus.history),
+        "decisions": list(options.decisions),
+        "cues": read_cues(options.language, ()) if options.cues is None else options.cues,
+    }
+    if tuner and fitted:
+        rescoring = fit_rescorer(tuner, corpus, built.terms, fitted, options, partial(_stage, progress))
+        # Only now: known wordings have their answers, and are never rescored.
+        model.scorer.rescorer, manifest["encoder"] = rescoring.rescorer, rescoring.manifest
+        manifest["quality"] = _quality(rescoring.examples, rescoring.held_out, on_history, options.threshold)
+    return ModelFile.pack(manifest, to_arrays(model, "model"))
+
+
+def _stage(progress: Progress, name: str, steps: int) -> Callable[[], object]:
+    counter = iter(range(steps + 1))
+    progress(name, next(counter), steps)
+    return lambda: progress(name, next(counter), steps)
+
+
+def _assemble(scorer: Scorer, built: Built) -> Model:
+    rows: dict[str, int] = {}
+    wording_of = np.array([rows.setdefault(term.wording, len(rows)) for term in built.terms], np.int32)
+    texts = [term.text for term in built.terms]
+    return Model(
+        scorer,
+        texts,
+        list(rows),
+        private_words(built.terms),
+        wording_of,
+        scorer.answer(list(rows)),
+        _classes(built.links),
+    )
+
+
+def _classes(links: Links) -> list[SynonymClass]:
+    vocabulary, differences = links.vocabulary, links.differences
+    counts = Counter(dict(zip(vocabulary.speller.tokens, vocabulary.speller.counts.tolist(), strict=True)))
+    spelled = {vocabulary.forms[token]: token for token, _ in reversed(counts.most_common())}
+    classes: list[SynonymClass] = []
+    for members in links.classes:
+        pairs = [((a, b), (members[a], members[b])) for a, b in combinations(range(len(members)), 2)]
+        classes.append(
+            {
+                "words": [spelled.get(vocabulary.words[word], vocabulary.words[word]) for word in members],
+                "edges": [
+                    (a, b, links.edges[p], differences.swap_changed[p])
+                    for (a, b), p in pairs
+                    if p in links.edges
+                ],
+                "forced": [places for places, pair in pairs if pair in links.forced],
+            }
+        )
+    return classes
+
+
+def _quality(examples: Examples, held_out: HeldOut, on_history: bool, threshold: float) -> dict[str, Any]:
+    """Of cross-fitted answers: to history rows if there are enough, or else to any held-out wording."""
+    ranking, confidence = held_out
+    winners, size = ranking.rows[:, 0], len(examples.entries)
+    no = np.zeros(len(winners), bool)
+    case = Case(examples.features[winners], confidence, ranking.shares, ranking.absent, no, no, ~no, no)
+    right, coded, confidences = np.zeros(size, bool), np.zeros(size, bool), np.zeros(size)
+    right[ranking.entries], confidences[ranking.entries] = examples.right[winners], confidence
+    coded[ranking.entries] = decide(case, threshold) == 0
+    entries = examples.entries
+    real = entries["kind"] <= (Kind.HISTORY if on_history else Kind.THESAURUS)
+    outcomes = Outcomes(right, entries["has_concept"], confidences, coded, entries["known"])
+    measured_on = "held-out history rows" if on_history else "held-out terms"
+    return {
+        "measured_on": measured_on,
+        **measure(outcomes.take(np.repeat(np.arange(size), entries["rows"] * real))),
+    }
