@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from clinorm import sample
+from tests import sample
 
 ROOT = Path(__file__).parent.parent
 SOURCES = (
     "clinorm/thesaurus.py",
     *(f"clinorm/{stage}/**/*.py" for stage in ("text", "languages", "kernels", "match", "icd", "model")),
     "clinorm/languages/**/*.t[os][mv]*",
-    "clinorm/sample/*.tsv",
+    "tests/sample/*.tsv",
     "trainer/clinorm_trainer/train.py",
     *(f"trainer/clinorm_trainer/{stage}/*.py" for stage in ("corpus", "learn")),
 )

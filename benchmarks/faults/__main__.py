@@ -9,8 +9,8 @@ import typer
 from benchmarks.cluster import train_pair
 from benchmarks.faults.catalogue import FAULTS
 from benchmarks.faults.run import Plan, run_fault
-from clinorm import sample
 from deploy import stack
+from tests import sample
 
 
 def main(

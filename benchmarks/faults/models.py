@@ -8,9 +8,9 @@ from redis import Redis
 
 from benchmarks.cluster import WorkerProcess, wait_for
 from benchmarks.faults.run import SABOTAGED, Run
-from clinorm import sample
 from clinorm.stream.registry import Pointer
 from clinorm.stream.registry.cache import MODEL, POINTER
+from tests import sample
 
 
 def _no_folder(run: Run) -> str:

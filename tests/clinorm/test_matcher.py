@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clinorm import sample
 from clinorm.match.matcher import Matcher
 from clinorm.readers import read_history, read_thesaurus
 from clinorm.readers.options import DEFAULTS
@@ -15,6 +14,7 @@ from clinorm.thesaurus import Concept, HistoryRow
 from clinorm_trainer.corpus.noise import garbled, mistyped
 from clinorm_trainer.options import TrainingOptions
 from clinorm_trainer.train import train
+from tests import sample
 
 EXTRA = [
     Concept("X01", ["mielitis granulosa"]),

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from clinorm import sample
 from clinorm.settings import Settings
 from clinorm_schemas.decisions import Decision
 from clinorm_schemas.generate import FOLDER, TOPICS, files
+from tests import sample
 from tests.schemas.validation import validator
 
 

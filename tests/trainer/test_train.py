@@ -6,7 +6,6 @@ import orjson
 import pytest
 import xgboost
 
-from clinorm import sample
 from clinorm.errors import ClinormError
 from clinorm.match.features.columns import FEATURES
 from clinorm.match.matcher import Matcher
@@ -20,6 +19,7 @@ from clinorm_trainer.evaluate.quality import Outcomes, measure
 from clinorm_trainer.learn.boosting import convert
 from clinorm_trainer.options import TrainingOptions
 from clinorm_trainer.train import train
+from tests import sample
 
 
 def clinorm(*arguments):

@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.faults.catalogue import FAULTS
 from benchmarks.faults.run import Plan, run_fault
-from clinorm import sample
 from deploy import stack
+from tests import sample
 from tests.services import unavailable
 
 pytestmark = pytest.mark.faults

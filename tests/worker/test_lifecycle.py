@@ -6,8 +6,8 @@ from confluent_kafka import TopicPartition
 
 from benchmarks import rollout
 from benchmarks.cluster import Cluster, fresh_settings, wait_for
-from clinorm import sample
 from clinorm.stream import kafka
+from tests import sample
 from tests.worker.streams import put, read, result_of, state
 
 

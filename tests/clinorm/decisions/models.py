@@ -1,11 +1,11 @@
 """The sample model as it is one training run later."""
 
-from clinorm import sample
 from clinorm.readers import read_history, read_thesaurus
 from clinorm.readers.options import DEFAULTS
 from clinorm.thesaurus import Concept, HistoryRow
 from clinorm_trainer.options import TrainingOptions
 from clinorm_trainer.train import train
+from tests import sample
 
 RETIRED, ALWAYS_CHECKED, CATEGORY = "R42", "B20", "R5"
 

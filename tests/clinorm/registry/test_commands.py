@@ -124,11 +124,11 @@ def release(cached_model):
     """The sample after a thesaurus release that retires one code and gives its terms another."""
 
     def build():
-        from clinorm import sample
         from clinorm.readers import read_history, read_thesaurus
         from clinorm.thesaurus import Concept
         from clinorm_trainer.options import TrainingOptions
         from clinorm_trainer.train import train
+        from tests import sample
 
         thesaurus = read_thesaurus([sample.THESAURUS], "es")
         history = read_history([sample.HISTORY])

@@ -3,7 +3,6 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from clinorm import sample
 from clinorm.readers import LabelledRow, read_history, read_thesaurus
 from clinorm.text.fold import fold
 from clinorm.thesaurus import Concept, HistoryRow
@@ -15,6 +14,7 @@ from clinorm_trainer.paper.features import FeatureSets
 from clinorm_trainer.paper.measures import Answers, Curve
 from clinorm_trainer.paper.pairs import Descriptions, Pairs, Retrieved
 from clinorm_trainer.paper.split import Split, hold_out
+from tests import sample
 
 
 @pytest.fixture(scope="module")
