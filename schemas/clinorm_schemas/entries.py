@@ -9,7 +9,8 @@ from clinorm_schemas.results import Assertion
 
 MAX_ID_LENGTH = 500
 MAX_REVISION = 2**63 - 1
-CARRIED = ("patient", "metadata", "assertion", "condition")  # an entry's fields that its result gives back
+# An entry's fields that its result gives back.
+CARRIED = ("patient", "metadata", "assertion", "condition", "unknown_status")
 
 Fields = dict[str, Any]  # an entry as its sender gave it, before `identify` and `check`
 
@@ -23,7 +24,8 @@ class Entry(TypedDict):
     text: NotRequired[str]
     withdrawn: NotRequired[bool]
     revision: NotRequired[int]  # by default the record's timestamp
-    assertion: NotRequired[Assertion]  # the sender's own status for the problem; it outranks the text
+    assertion: NotRequired[Assertion]  # the sender's own status for the problem
+    unknown_status: NotRequired[str]  # a status that could not be read; it sends the entry to review
     condition: NotRequired[dict[str, Any]]  # the FHIR resource that the entry came from
     patient: NotRequired[Any]
     metadata: NotRequired[Any]
@@ -63,6 +65,8 @@ def check(entry: Entry) -> None:
         and fields["assertion"] not in _ASSERTIONS
         and fields.pop("assertion") is not None
     ):
+        raise InvalidMessage("invalid_field")
+    if type(fields.get("unknown_status", "")) is not str and fields.pop("unknown_status") is not None:
         raise InvalidMessage("invalid_field")
     withdrawn = fields.get("withdrawn")
     if withdrawn is True:

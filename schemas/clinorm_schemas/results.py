@@ -152,6 +152,7 @@ class Result(TypedDict):
     findings: list[Finding]
     reason: NotRequired[str]
     assertion: NotRequired[Assertion]  # the status that the sender gave with the entry
+    unknown_status: NotRequired[str]  # or the one that could not be read
     condition: NotRequired[dict[str, Any]]  # the FHIR resource that the entry came from
     patient: NotRequired[Any]
     metadata: NotRequired[Any]
