@@ -1,9 +1,12 @@
 """Writes tables that people open in a spreadsheet, where text must stay text."""
 
+import codecs
 import csv
+import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ SHEET_ROWS = 1_048_576  # the most that xlsx allows
 
 Cell = str | float | None
 WriteRow = Callable[[Sequence[Cell]], object]
+Encode = Callable[[Iterable[Sequence[Cell]]], Any]
 
 # A formula's first character, unless the cell is only a signed number or a dash.
 _FORMULA = re.compile(r"(?![-+]?[\d.,]*\Z)(?:[\t\r]|\s*[-+=@＝＋－＠])")
@@ -27,26 +31,34 @@ def safe_cell(text: str) -> str:
 @contextmanager
 def table_writer(path: Path, header: Sequence[str]) -> Iterator[WriteRow]:
     """Gives a function that writes one row, in constant memory. The suffix chooses the format."""
-    suffix = path.suffix.lower()
-    if suffix not in SUFFIXES:
-        raise ClinormError(f"{path}: a table's name must end in one of {', '.join(SUFFIXES)}")
-    with (_workbook_writer if suffix == ".xlsx" else _text_writer)(path, header) as write:
-        yield write
+    with batch_writer(path, header) as (encode, write):
+        yield lambda row: write(encode([row]))
 
 
 @contextmanager
-def _text_writer(path: Path, header: Sequence[str]) -> Iterator[WriteRow]:
-    tabs = path.suffix.lower() == ".tsv"
-    # Without the byte-order mark, Excel garbles accents. Every text is quoted, because in much of
-    # Europe a spreadsheet splits at semicolons, and so could start a new cell inside one.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, delimiter="\t" if tabs else ",", quoting=csv.QUOTE_NONNUMERIC)
+def batch_writer(path: Path, header: Sequence[str]) -> Iterator[tuple[Encode, Callable[[Any], object]]]:
+    """Gives a function that encodes some rows, in any process, and one that writes what it has encoded."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise ClinormError(f"{path}: a table's name must end in one of {', '.join(SUFFIXES)}")
+    if suffix == ".xlsx":
+        with _workbook_writer(path, header) as write:
+            yield list, lambda rows: [write(row) for row in rows]
+    else:
+        encode = partial(_delimited, "\t" if suffix == ".tsv" else ",")
+        with path.open("wb") as file:
+            file.write(codecs.BOM_UTF8 + encode([header]))  # without the mark, Excel garbles accents
+            yield encode, file.write
 
-        def write(row: Sequence[Cell]) -> None:
-            writer.writerow([safe_cell(cell) if isinstance(cell, str) else cell for cell in row])
 
-        write(header)
-        yield write
+def _delimited(delimiter: str, rows: Iterable[Sequence[Cell]]) -> bytes:
+    # Every text is quoted, because in much of Europe a spreadsheet splits at semicolons, and so could
+    # start a new cell inside one.
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC).writerows(
+        [safe_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    return text.getvalue().encode()
 
 
 @contextmanager

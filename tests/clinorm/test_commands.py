@@ -23,8 +23,8 @@ def normalize(model_path, normalizer, monkeypatch):
 
 
 def test_standard_input_gives_the_librarys_results_in_order(model_path, normalizer):
-    texts = ["hta", "sospecha de asma", "turno para el martes"] * 400
-    command = [sys.executable, "-m", "clinorm", "normalize", "--model", model_path, "-"]
+    texts = ["hta", "sospecha de asma", "turno para el martes"] * 2100
+    command = [sys.executable, "-m", "clinorm", "normalize", "--model", model_path, "--jobs=2", "-"]
     done = subprocess.run(command, input="\n".join(texts).encode(), capture_output=True, check=True)
     assert [json.loads(line) for line in done.stdout.splitlines()] == normalizer.normalize(texts)
 
@@ -32,7 +32,9 @@ def test_standard_input_gives_the_librarys_results_in_order(model_path, normaliz
 def test_the_command_imports_no_library_that_a_text_file_does_not_need():
     probe = "import sys, clinorm.cli.normalize; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout
-    assert not {"openpyxl", "xlsxwriter", "fastobo", "pydantic", "numpy"} & set(loaded.split())
+    assert not {"openpyxl", "xlsxwriter", "fastobo", "pydantic", "numpy", "pyarrow", "joblib"} & set(
+        loaded.split()
+    )
 
 
 def test_json_lines_carry_what_an_entry_on_the_topic_can(tmp_path, normalize, capsys):
@@ -58,14 +60,25 @@ def test_a_csv_keeps_the_inputs_rows_and_columns(tmp_path, normalize):
         ("007", "hta", "x", "coded", "I10"),
         ("008", "'=SUM(A1)", "", "review", ""),
         ("009", "", "", "rejected", ""),
-        ("010", "dm2, no asma", "", "coded", "E11.9"),
+        ("010", "dm2, no asma", "", "coded", "E11.9|"),
     ]
     assert (rows[2]["reason"], rows[3]["assertion"]) == ("empty_text", "present|negated")
 
 
+def test_each_finding_has_its_place_in_a_cell(tmp_path, normalize):
+    normalize(write(tmp_path / "a.txt", "no asma; hta"), out=tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        [row] = csv.DictReader(file)
+    places = zip(*(row[name].split("|") for name in ("assertion", "about", "code")), strict=True)
+    assert [(assertion, about[:3], code) for assertion, about, code in places] == [
+        ("negated", "J45", ""),
+        ("present", "I10", "I10"),
+    ]
+
+
 def test_a_models_own_codes_are_not_history_but_a_persons_beside_them_are(tmp_path, normalize):
     out = tmp_path / "out.csv"
-    normalize(write(tmp_path / "a.txt", "hta\ndm2\nturno para el martes"), out=out)
+    normalize(write(tmp_path / "a.txt", "hta\ndm2\nturno para el martes\nno asma, hta"), out=out)
     with pytest.raises(ClinormError, match="own output"):
         read_history([out])
     edited = out.read_text("utf-8").replace('"review",""', '"review","Z02.9"').replace("E11.9", "E11.8", 1)
