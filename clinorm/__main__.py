@@ -38,6 +38,7 @@ COMMANDS = {
     "worker": ("clinorm_worker.commands:worker", "Code the entries that arrive on Kafka."),
     "send": ("clinorm_worker.commands:send", "Publish a file of entries."),
     "tail": ("clinorm_worker.commands:tail", "Print the results that stand, as they arrive."),
+    "export": ("clinorm_worker.export:export", "Write the results that stand as a table of findings."),
     "status": ("clinorm_worker.commands:status", "Show each worker's model, lag and rates."),
     "replay": (
         "clinorm_worker.commands:replay",

@@ -32,7 +32,7 @@ def read_history(
         about = _models_answers(table)
         for row in table.rows:
             text, typed = row.values[0].strip(), as_code(row.values[1])
-            if typed and about is not None and set(typed.split("|")) <= set(row.cells[about].split("|")):
+            if typed and about is not None and set(typed.split("|")) <= {"", *row.cells[about].split("|")}:
                 cause = "the code that a model gave, which no person has changed"
             elif is_mangled(typed):
                 cause = MANGLED
