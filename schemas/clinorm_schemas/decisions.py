@@ -30,6 +30,19 @@ class Example(BaseModel):
     assertion: Assertion = Field(description="What the finding's assertion was read as.")
 
 
+class Verdict(BaseModel):
+    """Whether the model was right about a finding that was drawn for audit."""
+
+    model_config = ConfigDict(frozen=True)
+
+    sample: str = Field(description="Names the finding. A later verdict on it replaces this one.")
+    text: Text = Field(description="The finding as it was typed.")
+    model: str
+    code: str = Field(description="The model's code.")
+    confidence: float = Field(description="The model's confidence.")
+    right: bool = Field(description="Whether the coder kept both the code and the assertion.")
+
+
 class Decision(BaseModel):
     """A coder's answer for a wording, a phrase or one entry, a flag, or the undoing of one of those."""
 
@@ -45,6 +58,7 @@ class Decision(BaseModel):
     entry: Example | None = Field(None, description="Given unless the scope is the wording.")
     undoes: str | None = Field(None, description="The id of the decision that an undo takes back.")
     comment: str = Field("", max_length=MAX_COMMENT_LENGTH)
+    verdicts: tuple[Verdict, ...] = Field((), description="On the audited findings that this answers.")
     author: str = Field(min_length=1)
     time: AwareDatetime
 

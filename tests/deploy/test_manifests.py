@@ -13,8 +13,8 @@ import yaml
 from clinorm.__main__ import COMMANDS
 from clinorm.settings import Settings
 from clinorm.stream import kafka
-from clinorm_worker.desk import probes
 from clinorm_worker.desk.settings import DeskSettings
+from clinorm_worker.desk.web import probes
 from clinorm_worker.metrics import Metrics
 from clinorm_worker.pipeline import Pipeline
 from clinorm_worker.settings import WorkerSettings

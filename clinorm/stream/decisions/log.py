@@ -6,7 +6,7 @@ from datetime import datetime
 
 from clinorm.text.fold import fold
 from clinorm.thesaurus import HistoryRow
-from clinorm_schemas.decisions import Decision
+from clinorm_schemas.decisions import Decision, Verdict
 
 # Where within a wording a decision applies: (), (phrase, assertion as read) or (entry id, text, start).
 Reach = tuple[object, ...]
@@ -35,6 +35,7 @@ class DecisionLog:
         self.by_entry: set[str] = set()  # the ids of entries that have, or had, a decision of their own
         self._answers: dict[str, Decision] = {}
         self._rivals: dict[tuple[str, Reach], list[Decision]] = {}
+        self._flags: dict[Reach, list[Decision]] = {}  # those on single entries
         self._undone: set[str] = set()
         self._revised: set[str] = set()  # wordings whose decision has been undone or replaced
         self.add(decisions)
@@ -46,7 +47,10 @@ class DecisionLog:
                     self._undone.add(decision.undoes)
                     if undone := self._answers.get(decision.undoes):
                         self._elect(fold(undone.text), reach_of(undone))
-                elif decision.action != "flag" and decision.id not in self._answers:
+                elif decision.action == "flag":
+                    if decision.scope == "entry":
+                        self._flags.setdefault(reach_of(decision), []).append(decision)
+                elif decision.id not in self._answers:
                     self._answers[decision.id] = decision
                     if decision.scope == "entry" and decision.entry:
                         self.by_entry.add(decision.entry.id)
@@ -56,6 +60,17 @@ class DecisionLog:
 
     def stands(self, decision: Decision) -> bool:
         return self.standing.get(fold(decision.text), {}).get(reach_of(decision)) == decision
+
+    def flagged_before(self, entry: Reach, decision: Decision) -> bool:
+        """Whether the entry had been set aside when the decision was made, so that its coder never saw it."""
+        flags = self._flags.get(entry, ())
+        return any(flag.id not in self._undone and _order(flag) < _order(decision) for flag in flags)
+
+    def verdicts(self) -> list[Verdict]:
+        """The latest verdict on each audited finding that is not undone, oldest first."""
+        with self.lock:
+            judging = [d for d in self._answers.values() if d.verdicts and d.id not in self._undone]
+        return list({v.sample: v for d in sorted(judging, key=_order) for v in d.verdicts}.values())
 
     def history(self) -> dict[str, HistoryRow]:
         """What the next model learns, by decision id, oldest first."""

@@ -76,15 +76,15 @@ class Overlay:
         if (decisions := self._log.standing.get(wording)) is None:
             return None
         # An entry's own decision outlives a new revision, as long as the text stays the same.
-        if own := decisions.get((result["id"], result["text"], finding["start"])):
+        if own := decisions.get(entry := (result["id"], result["text"], finding["start"])):
             return own
-        alike = decisions.get((phrase(result["text"]), finding["assertion"]))
-        if alike and not (
-            alike.assertion and result.get("assertion")
-        ):  # the sender's status outranks the text
-            return alike
-        # A code for "tbc" says nothing of "contacto con tbc".
-        return None if finding["reason"] in CONTEXT_REASONS else decisions.get(())
+        if finding["reason"] == "unknown_status":
+            return None  # what is in doubt is not in the text, so no other entry's answer settles it
+        shared = decisions.get((phrase(result["text"]), finding["assertion"]))
+        if not shared or (shared.assertion and result.get("assertion")):  # the sender's status outranks it
+            # A code for "tbc" says nothing of "contacto con tbc".
+            shared = None if finding["reason"] in CONTEXT_REASONS else decisions.get(())
+        return None if shared and self._log.flagged_before(entry, shared) else shared
 
     def _rests_on_taken_back(self, result: Result, finding: Finding, wording: str) -> bool:
         """Whether the model learned this code, for this wording or one like it, from a withdrawn decision."""

@@ -66,3 +66,12 @@ def test_a_stored_decision_still_reads_and_later_fields_are_ignored():
     read = Decision.model_validate_json(stored)
     assert (read.text, read.codes) == ("Soponcio", ("R55",))
     assert Decision.model_validate_json(read.to_json()) == read
+
+
+def test_the_latest_verdict_on_an_audited_finding_counts_unless_it_is_undone():
+    audited = {"sample": "s", "text": "od", "model": "m", "code": "H66.91", "confidence": 0.9}
+    first, second = (decision("od", "H60.91", verdicts=[audited | {"right": r}]) for r in (True, False))
+    log = DecisionLog([second, first])
+    assert [verdict.right for verdict in log.verdicts()] == [False]
+    log.add([undo(second)])
+    assert [verdict.right for verdict in log.verdicts()] == [True]

@@ -120,3 +120,31 @@ def test_a_decision_that_comes_between_two_batches_applies_to_the_second(normali
     log.add([decision("soponcio", "R55")])
     overlay.apply([second], normalizer)
     assert field([first, second], "code") == [None, "R55"]
+
+
+@pytest.mark.parametrize(
+    ("reason", "scopes"),
+    [
+        ("held_back", ["phrase", "entry"]),
+        ("past_or_present", ["phrase", "entry"]),
+        ("unknown_status", ["entry"]),
+    ],
+)
+def test_a_finding_that_waits_for_its_context_is_released_only_by_a_coder_who_saw_that(
+    normalizer, reason, scopes
+):
+    def releases(scope):
+        [result] = normalizer.normalize(["soponcio"])
+        result["findings"][0]["reason"] = reason
+        made = decision("soponcio", "R55") if scope == "wording" else on(scope, result, "R55")
+        Overlay(DecisionLog([made])).apply([result], normalizer)
+        return result["status"] == "coded"
+
+    assert list(filter(releases, ["wording", "phrase", "entry"])) == scopes
+
+
+def test_a_flagged_entry_is_left_out_of_later_decisions_on_its_wording(normalizer):
+    flag = on("entry", normalizer.normalize(["soponcio"])[0], action="flag")
+    made = decision("soponcio", "R55")
+    assert field(decided(normalizer, [made, flag], "soponcio", "soponcio"), "code") == [None, "R55"]
+    assert field(decided(normalizer, [flag, made, undo(flag)], "soponcio"), "code") == ["R55"]

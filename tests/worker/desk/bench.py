@@ -1,8 +1,8 @@
 import orjson
 
-from clinorm_worker.desk import deciding, views
-from clinorm_worker.desk.entries import SENT, Arrival
+from clinorm_worker.desk.coding import deciding, views
 from clinorm_worker.desk.state import Desk
+from clinorm_worker.desk.store.entries import SENT, Arrival
 
 
 class Bench:

@@ -1,7 +1,7 @@
 import pytest
 
 from clinorm import Normalizer
-from clinorm_worker.desk import database
+from clinorm_worker.desk.store import database
 from tests.clinorm.decisions.models import later_model
 from tests.worker.desk.bench import Bench
 

@@ -5,9 +5,9 @@ import signal
 import sys
 
 from clinorm.__main__ import main
-from clinorm_worker.desk.audit import Audit
-from clinorm_worker.desk.entries import Entries
-from clinorm_worker.desk.journal import Journal
+from clinorm_worker.desk.store.audit import Audit
+from clinorm_worker.desk.store.entries import Entries
+from clinorm_worker.desk.store.journal import Journal
 
 # The method, and which call of it: the process dies just before that call.
 STEPS = {

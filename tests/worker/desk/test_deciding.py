@@ -5,8 +5,9 @@ import io
 
 import pytest
 
-from clinorm_worker.desk import audit, deciding, export, options, views
-from clinorm_worker.desk.deciding import Choice, Conflict, Refused
+from clinorm_worker.desk.coding import deciding, export, options, views
+from clinorm_worker.desk.coding.deciding import Choice, Conflict, Refused
+from clinorm_worker.desk.store import audit
 from tests.clinorm.decisions.models import CATEGORY
 from tests.worker.desk.bench import Bench
 

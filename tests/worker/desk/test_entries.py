@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from clinorm.stream.decisions.overlay import Overlay
 from clinorm_schemas.standing import standing
-from clinorm_worker.desk import database, views
+from clinorm_worker.desk.coding import views
+from clinorm_worker.desk.store import database
 from tests.clinorm.decisions.given import decision
 from tests.clinorm.decisions.models import ALWAYS_CHECKED, RETIRED
 from tests.worker.desk.bench import Bench

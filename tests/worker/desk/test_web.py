@@ -11,9 +11,10 @@ import pytest
 from aiohttp import CookieJar
 from aiohttp.test_utils import TestClient, TestServer
 
-from clinorm_worker.desk import database, sessions, users
 from clinorm_worker.desk.settings import DeskSettings
-from clinorm_worker.desk.web import application
+from clinorm_worker.desk.store import database
+from clinorm_worker.desk.web import sessions, users
+from clinorm_worker.desk.web.api import application
 
 PASSWORD = "a long enough password"
 QUEUE = {"view": "queue"}

@@ -8,8 +8,8 @@ import typer
 
 from clinorm.cli.flags import with_settings
 from clinorm.settings import InvalidSetting, is_loopback
-from clinorm_worker.desk import users
 from clinorm_worker.desk.settings import DeskSettings
+from clinorm_worker.desk.web import users
 
 _UNUSED = ("entries_topic", "rejected_topic", "group")
 

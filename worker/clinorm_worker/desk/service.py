@@ -14,11 +14,12 @@ from clinorm.settings import Address
 from clinorm.stream.kafka import KafkaUnavailable
 from clinorm.stream.registry import Follower
 from clinorm.stream.registry.registry import open_registry
-from clinorm_worker.desk import database, outbox
-from clinorm_worker.desk.inbox import Inbox
 from clinorm_worker.desk.settings import DeskSettings
 from clinorm_worker.desk.state import STEP, Desk
-from clinorm_worker.desk.web import application
+from clinorm_worker.desk.store import database
+from clinorm_worker.desk.stream import outbox
+from clinorm_worker.desk.stream.inbox import Inbox
+from clinorm_worker.desk.web.api import application
 from clinorm_worker.logs import log_loop_error
 from clinorm_worker.publish import DeliveryFailed
 

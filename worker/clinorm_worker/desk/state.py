@@ -7,9 +7,9 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from clinorm_worker.desk.audit import Audit
-from clinorm_worker.desk.entries import Entries
-from clinorm_worker.desk.journal import Journal
+from clinorm_worker.desk.store.audit import Audit
+from clinorm_worker.desk.store.entries import Entries
+from clinorm_worker.desk.store.journal import Journal
 
 if TYPE_CHECKING:
     from clinorm.normalizer import Normalizer

@@ -15,10 +15,10 @@ from clinorm.stream.decisions import topic as decisions_topic
 from clinorm_schemas.entries import MAX_REVISION
 from clinorm_schemas.results import Result
 from clinorm_schemas.standing import supersedes
-from clinorm_worker.desk.database import scalar
-from clinorm_worker.desk.entries import Arrival
 from clinorm_worker.desk.settings import DeskSettings
 from clinorm_worker.desk.state import STEP, Desk, in_thread
+from clinorm_worker.desk.store.database import scalar
+from clinorm_worker.desk.store.entries import Arrival
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from clinorm.cli.spreadsheet import safe_cell
 from clinorm_schemas.decisions import Decision
-from clinorm_worker.desk.journal import Journal
-from clinorm_worker.desk.options import named
+from clinorm_worker.desk.coding.options import named
 from clinorm_worker.desk.state import Desk
+from clinorm_worker.desk.store.journal import Journal
 
 if TYPE_CHECKING:
     from clinorm.normalizer import Normalizer

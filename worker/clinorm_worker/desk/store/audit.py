@@ -9,7 +9,7 @@ import sqlite3
 
 from clinorm.intervals import wilson
 from clinorm_schemas.results import Finding, Result
-from clinorm_worker.desk.database import scalar
+from clinorm_worker.desk.store.database import scalar
 
 MOST_OPEN = 100  # sampling pauses while this many wait for a verdict
 WINDOW = 500  # the latest verdicts, which the precision rests on

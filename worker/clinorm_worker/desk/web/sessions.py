@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clinorm.errors import InvalidFile
-from clinorm_worker.desk import users
+from clinorm_worker.desk.web import users
 
 LIFETIME = 12 * 3600  # seconds
 ATTEMPTS = 5  # wrong passwords for one name from one address, within PAUSE seconds

@@ -9,7 +9,7 @@ from clinorm.stream.decisions.log import DecisionLog, phrase
 from clinorm.stream.decisions.overlay import HIDDEN, is_applicable
 from clinorm.text.fold import fold
 from clinorm_schemas.decisions import Decision
-from clinorm_worker.desk.database import durably, scalar
+from clinorm_worker.desk.store.database import durably, scalar
 
 if TYPE_CHECKING:
     from clinorm.normalizer import Normalizer

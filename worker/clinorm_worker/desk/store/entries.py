@@ -17,9 +17,9 @@ from clinorm.stream.decisions.overlay import HIDDEN, Overlay, matched_text, set_
 from clinorm.text.fold import fold
 from clinorm_schemas.results import CONTEXT_REASONS, Finding, Result
 from clinorm_schemas.standing import precedence
-from clinorm_worker.desk.audit import Audit
-from clinorm_worker.desk.database import scalar
-from clinorm_worker.desk.journal import Journal
+from clinorm_worker.desk.store.audit import Audit
+from clinorm_worker.desk.store.database import scalar
+from clinorm_worker.desk.store.journal import Journal
 
 if TYPE_CHECKING:
     from clinorm.normalizer import Normalizer

@@ -4,9 +4,9 @@ import logging
 
 import orjson
 
-from clinorm_worker.desk.entries import REFUSED, SENT
 from clinorm_worker.desk.settings import DeskSettings
 from clinorm_worker.desk.state import Desk, in_thread
+from clinorm_worker.desk.store.entries import REFUSED, SENT
 from clinorm_worker.publish import DeliveryFailed, Publisher
 
 log = logging.getLogger(__name__)

@@ -11,12 +11,13 @@ from aiohttp.typedefs import Handler
 from pydantic import BaseModel, Field, ValidationError
 
 from clinorm_schemas.results import MAX_TEXT_LENGTH
-from clinorm_worker.desk import deciding, export, guard, options, probes, views
-from clinorm_worker.desk.deciding import MOST_AT_ONCE, Choice, Conflict, Refused
-from clinorm_worker.desk.sessions import PAUSE, Sessions, TooManyAttempts
+from clinorm_worker.desk.coding import deciding, export, options, views
+from clinorm_worker.desk.coding.deciding import MOST_AT_ONCE, Choice, Conflict, Refused
 from clinorm_worker.desk.settings import DeskSettings
 from clinorm_worker.desk.state import Desk, NotReady
-from clinorm_worker.desk.users import LONGEST_NAME
+from clinorm_worker.desk.web import guard, probes
+from clinorm_worker.desk.web.sessions import PAUSE, Sessions, TooManyAttempts
+from clinorm_worker.desk.web.users import LONGEST_NAME
 
 STATIC = Path(__file__).parent / "static"
 COOKIE = "clinorm_desk"

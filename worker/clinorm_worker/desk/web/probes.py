@@ -3,7 +3,7 @@
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 
-from clinorm_worker.desk import views
+from clinorm_worker.desk.coding import views
 from clinorm_worker.desk.state import Desk
 
 # Metric: (its name in the desk's status, what it is).

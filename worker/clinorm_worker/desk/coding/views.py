@@ -10,10 +10,10 @@ from clinorm.stream.decisions.log import phrase
 from clinorm.text.fold import fold
 from clinorm_schemas.decisions import Decision
 from clinorm_schemas.results import CONTEXT_REASONS, REASONS, Finding, Result
-from clinorm_worker.desk import options
-from clinorm_worker.desk.database import scalar
-from clinorm_worker.desk.entries import REFUSED
+from clinorm_worker.desk.coding import options
 from clinorm_worker.desk.state import Desk
+from clinorm_worker.desk.store.database import scalar
+from clinorm_worker.desk.store.entries import REFUSED
 
 View = Literal["queue", "flagged", "audit", "coded", "decisions"]
 Row = dict[str, Any]

@@ -1,0 +1,1 @@
+"""What a coder is shown and may decide, apart from HTTP."""

@@ -1,0 +1,1 @@
+"""What the desk keeps in SQLite: entries, decisions, the audit, and the counts that its lists need."""

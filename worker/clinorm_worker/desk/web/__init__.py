@@ -1,0 +1,1 @@
+"""The page, its API, and who may reach them."""
