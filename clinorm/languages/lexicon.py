@@ -8,14 +8,24 @@ from functools import cached_property, reduce
 from operator import or_
 from pathlib import Path
 
+from clinorm.errors import ClinormError
+from clinorm.languages.marks import (
+    AMBIGUOUS,
+    MEDICAL,
+    MOST_SIDES,
+    NEGATION,
+    NUMBER,
+    POLAR,
+    SET_SHIFT,
+    SIDE_SET,
+)
+
 _ROMAN = {
     numeral: str(value)
     for value, numeral in enumerate("i ii iii iv v vi vii viii ix x xi xii xiii xiv xv".split(), 1)  # noqa: SIM905
 }
 # "ii", and with a subtype or a grade's initial, "iib" and "gii".
 _ROMAN_WORD = re.compile(r"(g?)(i[ivx]|iii|vi{1,3}|xi{1,3}|xiv|xv)((?<=ii)[a-e]|(?<=iv)[ab])?")
-AMBIGUOUS = 1 << 62  # the mark of a short form with several meanings
-MEDICAL = 1 << 61  # and of a word that is built of medical roots
 _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 
 
@@ -34,6 +44,10 @@ class Lexicon:
     opposites: list[list[str]] = field(default_factory=list)
     synonyms: list[str] = field(default_factory=list)
     short_forms: dict[str, list[str]] = field(default_factory=dict)  # each with all its meanings
+
+    def __post_init__(self) -> None:
+        if len(self.sides) > MOST_SIDES:
+            raise ClinormError(f"a lexicon can have {MOST_SIDES} sides at most; list other sets as opposites")
 
     @classmethod
     def of(cls, language: str) -> "Lexicon":
@@ -90,26 +104,27 @@ class Lexicon:
         return word.endswith(self._suffixes) and self._medical_word.fullmatch(word) is not None
 
     def marks(self, word: str) -> int:
-        """One bit for each side, negation or member of a set of opposites that the word expresses."""
-        prefix = self._prefix.match(word)
-        marks = self._marks.get(word, 0) | (self._marks[prefix[0] + "*"] if prefix else 0)
-        return marks | MEDICAL if self.is_medical_word(word) else marks
+        """The bits of marks.py that hold for a word."""
+        found = (
+            MEDICAL * self.is_medical_word(word) | NUMBER * is_number(word) | POLAR * bool(self.poles(word))
+        )
+        return found | self._marks.get(word, 0)
 
-    @cached_property
-    def contrasts(self) -> list[int]:
-        """The bits that exclude each other: the negation, the sides, then each set of opposites."""
-        masks, used = [], 0
-        for members in self._contrasts:
-            masks.append((1 << len(members)) - 1 << used)
-            used += len(members)
-        return masks
+    def poles(self, word: str) -> tuple[int, ...]:
+        """The sides and the members of sets of opposites that a word expresses, itself or by its prefix."""
+        own, prefix = self._poles.get(word, ()), self._prefix.match(word)
+        return own + self._poles[prefix[0] + "*"] if prefix else own
 
     def opposed(self, first: str, second: str) -> bool:
         """Whether two words can never mean the same: different numbers, types, sides or opposites."""
         if is_number(first) and is_number(second):
             return first != second
-        ours, theirs = self.marks(first), self.marks(second)
-        return any(ours & mask and theirs & mask and not ours & theirs & mask for mask in self.contrasts)
+        ours, theirs = self.poles(first), self.poles(second)
+        return any(
+            a >> SET_SHIFT == b >> SET_SHIFT and a not in theirs and b not in ours
+            for a in ours
+            for b in theirs
+        )
 
     @cached_property
     def stops(self) -> frozenset[str]:
@@ -137,23 +152,35 @@ class Lexicon:
         return re.compile(f"(?:{prefix}){{0,2}}(?:(?:{root})o){{0,2}}(?:{root})(?:o(?![aeiou]))?(?:{suffix})")
 
     @cached_property
-    def _contrasts(self) -> list[list[str]]:
-        return [[self.negations], self.sides, *(self.opposites or [["+", "-"], ["hyper*", "hypo*"]])]
+    def _ambiguous(self) -> dict[str, tuple[str, ...]]:
+        """Each short form with several meanings, and the words that all of those have."""
+        return {token: self.words(token)[1:] for token, found in self.short_forms.items() if len(found) > 1}
 
     @cached_property
     def _marks(self) -> dict[str, int]:
-        members = [member for contrast in self._contrasts for member in contrast]
-        marks = {self.stem(word): 1 << bit for bit, member in enumerate(members) for word in member.split()}
-        for token, meanings in self.short_forms.items():
-            if len(meanings) > 1:
-                marks[token] = reduce(or_, (marks.get(word, 0) for word in self.words(token)), AMBIGUOUS)
+        listed = enumerate([self.negations, *self.sides])
+        marks = {self.stem(word): NEGATION << bit for bit, words in listed for word in words.split()}
+        for token, shared in self._ambiguous.items():
+            marks[token] = reduce(or_, (marks.get(word, 0) for word in (token, *shared)), AMBIGUOUS)
         return marks
 
     @cached_property
+    def _poles(self) -> dict[str, tuple[int, ...]]:
+        poles: dict[str, tuple[int, ...]] = {}
+        sets = [self.sides, *(self.opposites or [["+", "-"], ["hyper*", "hypo*"]])]
+        for number, members in enumerate(sets, SIDE_SET):
+            for member, words in enumerate(members):
+                for word in dict.fromkeys(map(self.stem, words.split())):
+                    poles[word] = (*poles.get(word, ()), number << SET_SHIFT | member)
+        for token, shared in self._ambiguous.items():
+            poles[token] = tuple(pole for word in (token, *shared) for pole in poles.get(word, ()))
+        return poles
+
+    @cached_property
     def _prefix(self) -> re.Pattern[str]:
-        return re.compile(
-            "(?:" + "|".join(w[:-1] for w in self._marks if w.endswith("*")) + r")(?!d[ae]r|cond|chond)"
-        )
+        """The longest that fits. "hipodermis" and "hipocondrio" are places, and have no pole."""
+        prefixes = sorted((re.escape(word[:-1]) for word in self._poles if word.endswith("*")), key=len)
+        return re.compile(f"(?:{'|'.join(reversed(prefixes)) or '(?!)'})(?!d[ae]r|cond|chond)")
 
 
 def is_number(word: str) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from clinorm.kernels.rows import Rows, symbol_rows
 from clinorm.match.features.describe import Entries, add_leads, describe
+from clinorm.match.features.opposites import poles_of
 from clinorm.match.features.words import MOST_WORDS, shapes_of
 from clinorm.match.retrieve.candidates import bag_hashes, gather
 from clinorm.match.retrieve.embedding import Embedding, cosines
@@ -80,6 +81,9 @@ class Knowledge:
         words, spelled = Texts.of(kept, self.vocabulary.numbers), list(chain.from_iterable(kept))
         marks, unknown = self.words.shapes["marks"][words.numbers], np.flatnonzero(words.numbers < 0)
         marks[unknown] = [self.vocabulary.lexicon.marks(spelled[cell]) for cell in unknown.tolist()]
-        shapes = shapes_of(words.spellings, marks)
+        shapes, poles = (
+            shapes_of(words.spellings, marks),
+            poles_of(spelled, marks, self.vocabulary.lexicon.poles),
+        )
         repairs = np.array([reading.repairs for reading in readings], np.int32)
-        return Entries(words, shapes, symbol_rows(wordings), repairs)
+        return Entries(words, shapes, poles, symbol_rows(wordings), repairs)

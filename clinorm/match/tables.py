@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clinorm.kernels.rows import Rows
+from clinorm.match.features.opposites import ConceptPoles
 from clinorm.match.retrieve.index import Sparse
 
 # How a word looks. Entries' words are described the same way, whether the vocabulary has them or not.
@@ -55,7 +56,6 @@ CONCEPT = np.dtype(
         ("family", np.int32),  # shared by concepts with one parent, or with one category in their code
         ("family_uses", np.int32),
         ("code_length", np.int32),
-        ("code_ending", np.int32),  # in ICD codes the last digit gives the side, or "unspecified"
         ("norm", np.float32),  # of the profile as a TF-IDF vector
         ("marks", np.int64),  # of any term
         ("thesaurus_marks", np.int64),  # of all its thesaurus terms alike
@@ -68,7 +68,7 @@ class Words(NamedTuple):
     usage: np.ndarray
     related: Sparse  # by word: others that can stand for it, and how surely
     distinct: Sparse  # by word: others whose swap for it changes the concept, and how surely
-    contrasts: np.ndarray  # Lexicon.contrasts
+    poles: Rows  # by word: Lexicon.poles
     string_weights: np.ndarray  # the MaxEnt weights of S1, then its intercept
 
 
@@ -85,3 +85,4 @@ class Terms(NamedTuple):
 class Profiles(NamedTuple):
     records: np.ndarray
     words: Sparse  # by concept: its words, and the share of its terms that hold each
+    poles: ConceptPoles

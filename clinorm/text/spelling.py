@@ -10,7 +10,8 @@ from rapidfuzz.distance import OSA, Postfix, Prefix
 
 from clinorm.kernels.compile import kernel
 from clinorm.kernels.rows import Rows, symbol_rows
-from clinorm.languages.lexicon import MEDICAL, Lexicon
+from clinorm.languages.lexicon import Lexicon
+from clinorm.languages.marks import MEDICAL
 
 SHORTEST = 4  # below this, most strings are one letter from some short form
 LONGEST = 40

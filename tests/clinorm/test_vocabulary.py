@@ -64,9 +64,8 @@ def test_an_ambiguous_short_form_stays_and_gives_its_side(words):
 
 
 @pytest.mark.parametrize("language", ["es", "en", "fr", "de"])
-def test_every_lexicon_keeps_opposites_and_numbers_apart_within_its_bits(language):
+def test_every_lexicon_keeps_opposites_and_numbers_apart(language):
     lexicon = Lexicon.of(language)
-    assert max(lexicon.contrasts) < 1 << 61
     assert lexicon.opposed("1", "2")
     assert lexicon.opposed("+", "-")
     assert not lexicon.opposed("2", "2")

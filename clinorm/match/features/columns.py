@@ -3,10 +3,8 @@
 import numpy as np
 
 _ENTRY = [
-    "entry_words",
     "entry_mass",  # the sum of its words' IDF
     "entry_length",
-    "unknown_mass",  # the share of that mass in words that no term has
     "repairs",
     "entry_side",
     "ambiguous",  # it has a short form with several meanings
@@ -20,14 +18,11 @@ _CONCEPT = [
     "used_once",
     "family_uses",
     "code_length",
-    "code_ending",
-    "concept_side",
 ]
 _RETRIEVAL = ["cosine", "second_cosine", "votes", "embedding", "term_embedding", "initials_cosine"]
 # The entry against the words of all the concept's terms together.
 _PROFILE = [
     "centroid",
-    "covered_exactly",
     "covered",
     "covered_weighted",  # where words that can be dropped weigh less
     "uncovered_but_side",
@@ -40,8 +35,6 @@ _PROFILE = [
     "evidence",  # specificity summed over its words
     "core_covered",  # how far the entry has the words that most of the concept's terms have
     "worst_core_missing",
-    "other_numbers",  # that its terms have and the entry lacks
-    "lost_to_rivals",  # the mass that this concept lacks and some other candidate has
     "family_covered",
     "family_votes",
     "sibling_has_side",  # the entry's, which this concept lacks
@@ -50,21 +43,14 @@ _PROFILE = [
 _TERM = [
     "alignment",
     "second_alignment",
-    "entry_aligned",
     "term_aligned",
-    "entry_left",  # IDF mass without a partner
-    "term_left",
-    "entry_words_left",
-    "term_words_left",
-    "entry_drop",  # the log chance that dropping those words keeps the concept
+    "term_left",  # its IDF mass without a partner
+    "entry_drop",  # the log chance that dropping the words without a partner keeps the concept
     "term_drop",
     "entry_optional",
     "term_optional",
-    "weakest_link",
     "swap_changes_concept",
     "entry_head",
-    "term_head",
-    "first_aligned",  # where in the entry the term's words begin
     "in_order",
     "best_contained",  # the largest share of the entry that some term matches with no word of its own left
     "term_words",
@@ -85,7 +71,7 @@ _GUARDS = ["number_differs", "number_missing", "side_differs", "opposite", "nega
 COMPARED = [
     "cosine", "embedding", "term_embedding", "centroid", "covered", "covered_weighted", "likelihood",
     "evidence", "core_covered", "alignment", "term_aligned", "best_contained", "letters_ratio", "maxent",
-    "abbreviates", "uses",
+    "uses",
 ]  # fmt: skip
 
 COLUMNS = [

@@ -5,115 +5,105 @@ from typing import Any
 import numpy as np
 
 from clinorm.kernels.compile import shared_kernel
-from clinorm.languages.lexicon import AMBIGUOUS
+from clinorm.languages.marks import AMBIGUOUS, SIDES
 from clinorm.match.features.letters import abbreviates, is_short
-from clinorm.match.features.words import MATCHED, Scratch, slot_for
-from clinorm.match.tables import Profiles, Words
+from clinorm.match.features.scratch import Scratch
+from clinorm.match.features.words import MATCHED, slot_for
+from clinorm.match.retrieve.index import Sparse
+from clinorm.match.tables import Words
 
-_MOST_PROFILE_WORDS = 160
-
-
-@shared_kernel
-def concept_features(record: Any, sides: int, out: Any) -> None:
-    out.terms, out.uses, out.history_wordings = (
-        record.bags,
-        np.log1p(np.float32(record.uses)),
-        record.history_wordings,
-    )
-    out.family_uses, out.code_length, out.code_ending = (
-        record.family_uses,
-        record.code_length,
-        record.code_ending,
-    )
-    out.concept_side, out.used_once = record.marks & sides, record.used_once
+MOST_PROFILE_WORDS = 160  # of one concept, the commonest first
+_RARE = 3  # concepts that hold a word which may be an abbreviation
 
 
 @shared_kernel
-def profile_features(
+def concept_features(concept: Any, out: Any) -> None:
+    out.terms, out.uses = concept.bags, np.log1p(np.float32(concept.uses))
+    out.history_wordings, out.used_once = concept.history_wordings, concept.used_once
+    out.family_uses, out.code_length = concept.family_uses, concept.code_length
+
+
+@shared_kernel
+def meet_profile(
     concept: int,
-    count: int,
+    profiles: Sparse,
     letters: np.ndarray,
-    words: Words,
-    profiles: Profiles,
-    scratch: Scratch,
     cover: np.ndarray,
+    words: Words,
+    scratch: Scratch,
     out: Any,
-) -> None:
-    starts, held, shares = profiles.words
-    record, share_of, core = profiles.records[concept], scratch.best[0], 1e-9
-    for place in range(count):
-        cover[place] = share_of[place] = 0
-    for cell in range(starts[concept], min(starts[concept + 1], starts[concept] + _MOST_PROFILE_WORDS)):
-        slot, share = slot_for(held[cell], count, words, scratch), shares[cell]
-        weight = share * share * words.usage[held[cell]].idf
+) -> bool:
+    """Fills `cover` and the entry words' `share`, and says if the concept has a number that they lack."""
+    entry, first, other_number, core = scratch.entry, profiles.starts[concept], False, 1e-9
+    for place in range(len(entry)):
+        cover[place] = entry[place].share = 0
+    for cell in range(first, min(profiles.starts[concept + 1], first + MOST_PROFILE_WORDS)):
+        word, share = profiles.columns[cell], profiles.weights[cell]
+        slot, shape, usage = slot_for(word, words, scratch), words.shapes[word], words.usage[word]
+        closest, weight = scratch.slots[slot].closest, share * share * usage.idf
         core += weight
-        out.other_numbers += words.shapes[held[cell]].is_number and scratch.closest[slot] < 1
-        out.core_covered += weight * scratch.closest[slot]
-        out.worst_core_missing = max(out.worst_core_missing, weight * (1 - scratch.closest[slot]))
-        if scratch.closest[slot] > 0:
-            for place in range(count):
-                cover[place] = max(cover[place], scratch.similar[slot, place])
-                share_of[place] = min(share_of[place] + share * scratch.similar[slot, place] ** 2, 1)
-        elif words.usage[held[cell]].concepts <= 3 and is_short(words.shapes[held[cell]]):
-            out.abbreviated = max(out.abbreviated, abbreviates(words.shapes[held[cell]], letters, count))
+        out.core_covered += weight * closest
+        other_number |= shape.is_number > 0 and closest < 1
+        out.worst_core_missing = max(out.worst_core_missing, weight * (1 - closest))
+        if closest > 0:
+            for place in range(len(entry)):
+                similar = scratch.pairs[slot, place].similar
+                cover[place] = max(cover[place], similar)
+                entry[place].share = min(entry[place].share + share * similar * similar, 1)
+        elif usage.concepts <= _RARE and is_short(shape):
+            out.abbreviated = max(out.abbreviated, abbreviates(shape, letters, len(entry)))
     out.core_covered /= core
-    out.least_droppable, out.head_covered, needed, squares = 1, cover[0], 1e-9, 0.0
-    for place in range(count):
-        usage, covered = scratch.usage[place], cover[place]
+    return other_number
+
+
+@shared_kernel
+def profile_features(concept: Any, entry: np.ndarray, cover: np.ndarray, out: Any) -> None:
+    out.least_droppable, out.head_covered, all_needed, squares = 1, cover[0], 1e-9, 0.0
+    for place in range(len(entry)):
+        usage, marks, covered = entry[place].usage, entry[place].shape.marks, cover[place]
+        needed = usage.idf * (1 - usage.optional)
+        all_needed += needed
+        squares += usage.idf * usage.idf
+        out.centroid += usage.idf * usage.idf * entry[place].share
         out.covered += usage.idf * covered / out.entry_mass
-        if not scratch.shapes[place].marks & words.contrasts[1]:
+        out.covered_weighted += needed * covered
+        out.worst_uncovered = max(out.worst_uncovered, needed * (1 - covered))
+        if not marks & SIDES:
             out.uncovered_but_side += usage.idf * (1 - covered)
-        out.covered_exactly += usage.idf * (covered == 1) / out.entry_mass
-        out.covered_weighted += usage.idf * (1 - usage.optional) * covered
-        needed += usage.idf * (1 - usage.optional)
-        out.worst_uncovered = max(out.worst_uncovered, usage.idf * (1 - usage.optional) * (1 - covered))
         if covered < MATCHED:
             out.least_droppable = min(out.least_droppable, usage.droppable)
         if covered > 0:
-            out.centroid += usage.idf**2 * share_of[place]
-            holding = share_of[place] * record.bags
-            out.likelihood += np.log1p(holding / (record.bags + 1) * np.exp(usage.idf))
+            holding = entry[place].share * concept.bags
+            out.likelihood += np.log1p(holding / (concept.bags + 1) * np.exp(usage.idf))
             pointing = min(holding / (usage.terms + 1), 1)
             out.specificity = max(out.specificity, pointing)
-            if not scratch.shapes[place].marks & (words.contrasts[1] | AMBIGUOUS):
-                out.context_specificity = max(out.context_specificity, pointing)
             out.evidence += pointing * (1 - usage.optional)
-        squares += usage.idf**2
-    out.covered_weighted /= needed
-    out.centroid /= np.sqrt(squares) * record.norm
+            if not marks & (SIDES | AMBIGUOUS):
+                out.context_specificity = max(out.context_specificity, pointing)
+    out.covered_weighted /= all_needed
+    out.centroid /= np.sqrt(squares) * concept.norm
 
 
 @shared_kernel
-def rival_features(
-    features: np.ndarray, concepts: np.ndarray, count: int, profiles: Profiles, scratch: Scratch
-) -> None:
-    anywhere, in_family = scratch.best[0], scratch.best[1]
-    bag_uses = wording_uses = 1e-9
-    anywhere[:count] = 0
+def rival_features(features: np.ndarray, chosen: np.ndarray, concepts: np.ndarray, scratch: Scratch) -> None:
+    """For one entry's candidates, which are the `chosen` among the CONCEPT records."""
+    entry, bag_uses, wording_uses = scratch.entry, 1e-9, 1e-9
     for row in range(len(features)):
         bag_uses += features[row].bag_uses
         wording_uses += features[row].wording_uses
-        for place in range(count):
-            anywhere[place] = max(anywhere[place], scratch.cover[row, place])
     for row in range(len(features)):
-        out, family = features[row], profiles.records[concepts[row]].family
+        out, concept = features[row], concepts[chosen[row]]
         out.bag_share, out.wording_share = out.bag_uses / bag_uses, out.wording_uses / wording_uses
         out.bag_rivals = bag_uses - out.bag_uses
-        in_family[:count] = 0
+        for place in range(len(entry)):
+            entry[place].in_family = 0
         for other in range(len(features)):
-            if profiles.records[concepts[other]].family == family:
+            sibling = concepts[chosen[other]]
+            if sibling.family == concept.family:
                 out.family_votes += features[other].votes
-                if (
-                    np.int32(out.entry_side)
-                    & np.int32(features[other].concept_side)
-                    & ~np.int32(out.concept_side)
-                ):
+                if np.int64(out.entry_side) & sibling.marks & ~concept.marks:
                     out.sibling_has_side = max(out.sibling_has_side, features[other].covered)
-                for place in range(count):
-                    in_family[place] = max(in_family[place], scratch.cover[other, place])
-        for place in range(count):
-            usage = scratch.usage[place]
-            out.family_covered += usage.idf * in_family[place] / out.entry_mass
-            out.lost_to_rivals += (
-                usage.idf * (1 - usage.optional) * (anywhere[place] - scratch.cover[row, place])
-            )
+                for place in range(len(entry)):
+                    entry[place].in_family = max(entry[place].in_family, scratch.cover[other, place])
+        for place in range(len(entry)):
+            out.family_covered += entry[place].usage.idf * entry[place].in_family / out.entry_mass

@@ -1,12 +1,11 @@
 """What the terms say about each candidate, where both dictionaries have them."""
 
 from collections import defaultdict
-from functools import reduce
-from operator import or_
 
 import numpy as np
 
 from clinorm.languages.lexicon import is_number
+from clinorm.languages.marks import SET_SHIFT
 from clinorm_trainer.align.corpus import Corpus
 from clinorm_trainer.align.features import Features
 from clinorm_trainer.align.known import Pair
@@ -70,11 +69,12 @@ class Labels:
     def opposed(self, table: np.ndarray) -> np.ndarray:
         """Where the labels rule each other out: hyper- and hypo-, left and right, type 1 and type 2."""
         lexicon = self._corpus.reader.lexicon
-        marks = [reduce(or_, map(lexicon.marks, label), 0) for label in self._labels]
+        poles = [{pole for word in label for pole in lexicon.poles(word)} for label in self._labels]
         opposed = self._clash([frozenset(filter(is_number, label)) for label in self._labels], table)
-        for mask in lexicon.contrasts:
-            bits = [1 << bit for bit in range(mask.bit_length()) if mask >> bit & 1]
-            opposed |= self._clash([frozenset(b for b in bits if own & b) for own in marks], table)
+        for number in {pole >> SET_SHIFT for own in poles for pole in own}:
+            opposed |= self._clash(
+                [frozenset(p for p in own if p >> SET_SHIFT == number) for own in poles], table
+            )
         return opposed
 
     def _clash(self, sets: list[frozenset], table: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from clinorm.kernels.rows import Rows, symbol_rows
 from clinorm.languages.lexicon import Lexicon
+from clinorm.match.features.opposites import ConceptPoles, poles_of
 from clinorm.match.features.words import MOST_WORDS
 from clinorm.match.knowledge import Knowledge
 from clinorm.match.retrieve.candidates import bag_hashes
@@ -106,9 +107,6 @@ def _profiles(terms: Terms, corpus: Corpus, vocabulary: Vocabulary, index: Index
     records["family"] = corpus.families
     records["family_uses"] = np.bincount(corpus.families, records["uses"])[corpus.families]
     records["code_length"] = [len(code) for code in corpus.codes]
-    records["code_ending"] = [
-        int(code[-1]) if "." in code and code[-1].isdecimal() else -1 for code in corpus.codes
-    ]
 
     bags, width = terms.words.take(listed), len(vocabulary.words)
     cells, counts = np.unique(
@@ -127,4 +125,6 @@ def _profiles(terms: Terms, corpus: Corpus, vocabulary: Vocabulary, index: Index
     np.bitwise_or.at(any_term, concept_of, term_marks)
     np.bitwise_and.at(every_name, concept_of[named], term_marks[named])
     records["marks"], records["thesaurus_marks"] = any_term, every_name
-    return Profiles(records, Sparse.of(concepts, held, shares, size))
+    word_poles = poles_of(vocabulary.words, word_marks, vocabulary.lexicon.poles)
+    poles = ConceptPoles.of(word_poles, terms.words, terms.records, size)
+    return Profiles(records, Sparse.of(concepts, held, shares, size), poles)

@@ -7,6 +7,7 @@ from itertools import combinations, product
 import numpy as np
 
 from clinorm.kernels.rows import symbol_rows
+from clinorm.match.features.opposites import poles_of
 from clinorm.match.features.words import STRING_METRICS, shapes_of
 from clinorm.match.retrieve.index import TRIGRAMS, Index, Sparse
 from clinorm.match.tables import USAGE, Profiles, Words
@@ -111,14 +112,13 @@ def word_table(links: Links, profiles: Profiles, index: Index) -> Words:
     # Seen from one term that has the word: the share of the concept's other terms that lack it.
     lacking = (1 - shares) * bags / np.maximum(bags - 1, 1)
     usage["optional"] = _smoothed(np.bincount(held, lacking, size), np.bincount(held, bags > 1, size))
+    marks = np.array([vocabulary.lexicon.marks(word) for word in vocabulary.words], np.int64)
     return Words(
-        shapes_of(
-            symbol_rows(vocabulary.words), [vocabulary.lexicon.marks(word) for word in vocabulary.words]
-        ),
+        shapes_of(symbol_rows(vocabulary.words), marks),
         usage,
         _strongest(links.related(usage["concepts"].tolist()), _MOST_RELATED, size),
         _strongest(links.distinct(), _MOST_DISTINCT, size),
-        np.array(vocabulary.lexicon.contrasts, np.int64),
+        poles_of(vocabulary.words, marks, vocabulary.lexicon.poles),
         np.zeros(STRING_METRICS + 1, np.float32),
     )
 
