@@ -78,7 +78,7 @@ def test_each_finding_has_its_place_in_a_cell(tmp_path, normalize):
 
 def test_a_models_own_codes_are_not_history_but_a_persons_beside_them_are(tmp_path, normalize):
     out = tmp_path / "out.csv"
-    normalize(write(tmp_path / "a.txt", "hta\ndm2\nturno para el martes\nno asma, hta"), out=out)
+    normalize(write(tmp_path / "a.txt", "hta\ndm2\nturno para el martes\nno asma; hta"), out=out)
     with pytest.raises(ClinormError, match="own output"):
         read_history([out])
     edited = out.read_text("utf-8").replace('"review",""', '"review","Z02.9"').replace("E11.9", "E11.8", 1)
