@@ -16,8 +16,8 @@ from benchmarks.cluster import Cluster, local_cluster, train_pair, wait_for
 from clinorm.readers import read_entries
 from clinorm.stream import kafka
 from clinorm_schemas.results import Result
-from clinorm_worker.send import send_entries
-from clinorm_worker.tail import events
+from clinorm_worker.commands.send import send_entries
+from clinorm_worker.commands.tail import events
 
 
 class Report(NamedTuple):

@@ -10,7 +10,7 @@ import orjson
 from benchmarks.cluster import wait_for
 from benchmarks.faults.run import Run
 from clinorm.stream import kafka
-from clinorm_worker.send import send_records
+from clinorm_worker.commands.send import send_records
 
 TOPIC_LIMIT = 200_000  # bytes
 

@@ -10,7 +10,7 @@ from benchmarks.cluster import wait_for
 from benchmarks.faults.run import SABOTAGED, Run
 from benchmarks.faults.sabotage import POISON
 from clinorm.stream import kafka
-from clinorm_worker.send import send_entries, send_records
+from clinorm_worker.commands.send import send_entries, send_records
 
 BAD_MESSAGES = [
     (b'{"id": "cut", "text": "as', "invalid_json"),

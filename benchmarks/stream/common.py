@@ -13,7 +13,7 @@ from benchmarks.cluster import Cluster, WorkerProcess, wait_for
 from clinorm.model.file import ModelFile
 from clinorm.readers import read_entries
 from clinorm.stream import kafka
-from clinorm_worker.send import send_entries
+from clinorm_worker.commands.send import send_entries
 
 Model = Annotated[Path, typer.Argument(help="A trained model.")]
 Entries = Annotated[Path, typer.Argument(help="A file of distinct entries that the model has never seen.")]

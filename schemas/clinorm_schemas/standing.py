@@ -7,6 +7,20 @@ from clinorm_schemas.results import Result
 
 Kept = TypeVar("Kept")
 
+# What each event adds to a revision's `sequence`; a change at the desk adds 1. The steps are this far
+# apart so that what the desk or a worker still does with an outdated answer cannot overtake the new one.
+REPLAY = 1_000
+ROLLBACK = 1_000_000
+
+
+def from_desk(result: Result) -> bool:
+    return result["sequence"] % REPLAY > 0
+
+
+def replayed(sequence: int) -> int:
+    """The sequence of a worker's answer that is to replace one with this sequence."""
+    return (sequence // REPLAY + 1) * REPLAY
+
 
 def precedence(result: Result) -> tuple[int, int]:
     return result["revision"], result["sequence"]

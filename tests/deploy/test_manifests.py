@@ -15,7 +15,7 @@ from clinorm.settings import Settings
 from clinorm.stream import kafka
 from clinorm_worker.desk.settings import DeskSettings
 from clinorm_worker.desk.web import probes
-from clinorm_worker.metrics import Metrics
+from clinorm_worker.monitoring.metrics import Metrics
 from clinorm_worker.pipeline import Pipeline
 from clinorm_worker.settings import WorkerSettings
 

@@ -3,8 +3,8 @@
 import orjson
 
 from clinorm.stream import kafka
-from clinorm_worker.send import send_records
-from clinorm_worker.tail import current_results
+from clinorm_worker.commands.send import send_records
+from clinorm_worker.commands.tail import current_results
 from tests.services import wait_for
 
 

@@ -9,9 +9,9 @@ import pytest
 from benchmarks.cluster import Cluster, fresh_settings, wait_for
 from clinorm.stream import kafka
 from clinorm_schemas.decisions import Decision
+from clinorm_worker.commands.tail import follow_results
 from clinorm_worker.http import MAX_BODY_BYTES, MAX_ENTRIES
 from clinorm_worker.publish import Publisher
-from clinorm_worker.tail import follow_results
 from tests.schemas.validation import validator
 from tests.worker.streams import put, read, result_of, state
 

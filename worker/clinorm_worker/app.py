@@ -20,8 +20,8 @@ from clinorm.errors import ClinormError
 from clinorm_worker import memory
 from clinorm_worker.batch import Batch
 from clinorm_worker.http import Api
-from clinorm_worker.intake import IN_FLIGHT
-from clinorm_worker.logs import log_loop_error
+from clinorm_worker.intake.consumer import IN_FLIGHT
+from clinorm_worker.monitoring.logs import log_loop_error
 from clinorm_worker.pipeline import Pipeline
 
 log = logging.getLogger(__name__)

@@ -27,7 +27,7 @@ from clinorm.settings import Settings, environment
 from clinorm.stream import kafka
 from clinorm.stream.registry.registry import open_registry
 from clinorm_schemas.results import Finding, Result
-from clinorm_worker.send import send_entries
+from clinorm_worker.commands.send import send_entries
 
 PATIENCE = 600.0  # seconds for any one step; a first run compiles the kernels
 DESK_PORT = 8090

@@ -11,7 +11,7 @@ from clinorm.cli.flags import with_settings
 from clinorm.cli.normalize import BATCH, tally
 from clinorm.cli.output import open_output
 from clinorm.settings import Settings
-from clinorm_worker.tail import current_results
+from clinorm_worker.commands.tail import current_results
 
 
 @with_settings("kafka", "kafka_config", "normalized_topic")

@@ -16,7 +16,7 @@ from clinorm_schemas.entries import identify
 from clinorm_schemas.rejected import REJECT_REASONS, InvalidMessage, RejectReason
 from clinorm_schemas.results import Result
 from clinorm_worker.messages import fhir_error, translate_routes
-from clinorm_worker.metrics import Metrics
+from clinorm_worker.monitoring.metrics import Metrics
 from clinorm_worker.pipeline import NoModel, Pipeline
 
 MAX_BODY_BYTES = 2**20

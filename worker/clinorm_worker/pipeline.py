@@ -15,10 +15,10 @@ from clinorm_schemas.results import Result
 from clinorm_worker import memory
 from clinorm_worker.batch import Batch
 from clinorm_worker.decode import Decoder
-from clinorm_worker.intake import Intake
+from clinorm_worker.intake.consumer import Intake
+from clinorm_worker.monitoring.tally import Tally
 from clinorm_worker.publish import Publisher
 from clinorm_worker.settings import WorkerSettings
-from clinorm_worker.tally import Tally
 
 log = logging.getLogger(__name__)
 

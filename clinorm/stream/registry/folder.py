@@ -6,7 +6,6 @@ A model holds patients' entries, so the folder and its files are made for their 
 import fcntl
 import os
 import re
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,10 +14,10 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
+from clinorm.atomic import DRAFTS, replacing
 from clinorm.stream.registry.records import HEARTBEAT_LIFETIME, Heartbeat, Record, RegistryError
 
 SUFFIX = ".clinorm"
-PARTIAL = ".partial"
 MODEL_ID = re.compile("[0-9a-f]{8,}")
 
 
@@ -54,23 +53,23 @@ class ModelFolder:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         with open(os.open(self.path / ".lock", os.O_RDWR | os.O_CREAT, 0o600), "rb+") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            for leftover in self.path.glob(f".*{PARTIAL}"):
+            for leftover in self.path.glob(DRAFTS):
                 leftover.unlink()
             yield
 
     def write_model(self, model_id: str, data: bytes) -> None:
-        _replace(self.model_path(model_id), data, durable=True)
+        _write(self.model_path(model_id), data)
 
     def write_refused(self, data: bytes) -> None:
-        _replace(self.refused, data, durable=True)
+        _write(self.refused, data)
 
     def write_record(self, record: Record) -> None:
-        _replace(self._record, record.model_dump_json(indent=2).encode(), durable=True)
+        _write(self._record, record.model_dump_json(indent=2).encode())
 
     def beat(self, heartbeat: Heartbeat) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._workers.mkdir(mode=0o700, exist_ok=True)
-        _replace(self._heartbeat_path(heartbeat.name), heartbeat.model_dump_json().encode(), durable=False)
+        _write(self._heartbeat_path(heartbeat.name), heartbeat.model_dump_json().encode(), durable=False)
 
     def leave(self, name: str) -> None:
         self._heartbeat_path(name).unlink(missing_ok=True)
@@ -83,7 +82,7 @@ class ModelFolder:
                 silence = time.time() - path.stat().st_mtime
                 if silence > 10 * HEARTBEAT_LIFETIME:
                     path.unlink()
-                elif silence < HEARTBEAT_LIFETIME and path.suffix == ".json":
+                elif silence < HEARTBEAT_LIFETIME and not path.match(DRAFTS):
                     alive.append(Heartbeat.model_validate_json(path.read_bytes()))
         return alive
 
@@ -91,21 +90,6 @@ class ModelFolder:
         return self._workers / f"{quote(name, safe='')}.json"
 
 
-def _replace(path: Path, data: bytes, *, durable: bool) -> None:
-    """Puts `data` at `path` in one step, with mode 600. If `durable`, it then survives a power cut."""
-    descriptor, partial = tempfile.mkstemp(prefix=".", suffix=PARTIAL, dir=path.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            if durable:
-                os.fsync(descriptor)
-        os.replace(partial, path)
-    finally:
-        Path(partial).unlink(missing_ok=True)
-    if durable:
-        directory = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(directory)
-        finally:
-            os.close(directory)
+def _write(path: Path, data: bytes, durable: bool = True) -> None:
+    with replacing(path, durable=durable) as draft:
+        draft.write_bytes(data)

@@ -111,14 +111,14 @@ def test_a_deploy_killed_half_way_blocks_nothing_and_its_remains_are_removed(fol
     registry = deployed(Registry(folder), 0)
     FILES[1].save(tmp_path / "next")
     script = (
-        "import os, sys, pathlib, clinorm.registry as r; os.fsync = lambda _: os.kill(os.getpid(), 9);"
+        "import os, sys, pathlib, clinorm.stream.registry as r; os.fsync = lambda _: os.kill(os.getpid(), 9);"
         "r.Registry(sys.argv[1]).deploy(pathlib.Path(sys.argv[2]).read_bytes())"
     )
     assert subprocess.run([sys.executable, "-c", script, folder, tmp_path / "next"]).returncode == -9
     assert registry.active().model == IDS[0]
-    assert list(folder.glob(".*.partial"))
+    assert list(folder.glob(".*.partial*"))
     assert registry.deploy(DATA[2]).previous == IDS[0]
-    assert not list(folder.glob(".*.partial"))
+    assert not list(folder.glob(".*.partial*"))
 
 
 def test_generations_still_rise_after_the_folder_is_restored_from_a_backup(folder, tmp_path, redis_server):

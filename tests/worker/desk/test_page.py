@@ -8,8 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from clinorm.stream.decisions.topic import read_decisions
 from clinorm.stream.registry import Registry
+from clinorm_worker.commands.send import send_entries
 from clinorm_worker.desk.web import users
-from clinorm_worker.send import send_entries
 from tests.clinorm.decisions.models import retrained
 from tests.services import fresh_settings, unavailable, wait_for
 from tests.worker.desk.running import Process, RunningDesk, current, publish, records

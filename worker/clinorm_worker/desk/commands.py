@@ -31,7 +31,7 @@ def desk(context: typer.Context, settings: DeskSettings) -> None:
     import asyncio
 
     from clinorm_worker.desk.service import serve
-    from clinorm_worker.logs import configure_logs
+    from clinorm_worker.monitoring.logs import configure_logs
 
     configure_logs()
     asyncio.run(serve(settings))

@@ -20,7 +20,7 @@ from clinorm_worker.desk.store import database
 from clinorm_worker.desk.stream import outbox
 from clinorm_worker.desk.stream.inbox import Inbox
 from clinorm_worker.desk.web.api import application
-from clinorm_worker.logs import log_loop_error
+from clinorm_worker.monitoring.logs import log_loop_error
 from clinorm_worker.publish import DeliveryFailed
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from clinorm.stream.decisions.log import phrase
 from clinorm.stream.decisions.overlay import HIDDEN, Overlay, matched_text, set_findings, without_decisions
 from clinorm.text.fold import fold
 from clinorm_schemas.results import CONTEXT_REASONS, Finding, Result
-from clinorm_schemas.standing import precedence
+from clinorm_schemas.standing import from_desk, precedence
 from clinorm_worker.desk.store.audit import Audit
 from clinorm_worker.desk.store.database import scalar
 from clinorm_worker.desk.store.journal import Journal
@@ -64,21 +64,21 @@ class Entries:
         if held and precedence(result) <= precedence(held):
             if not arrival.in_order or result["revision"] < held["revision"]:
                 return
-            if result == held or (precedence(result) == precedence(held) and result["sequence"]):
+            if result == held or (precedence(result) == precedence(held) and from_desk(result)):
                 if _answer(result) == _answer(held):
                     self._db.execute("UPDATE entries SET unsent = 0 WHERE n = ? AND unsent > 0", (n,))
                 return
-            if held["sequence"]:
-                if result["sequence"] or _subject(result) == _subject(held):
+            if held["sequence"] > result["sequence"]:
+                if from_desk(result) or _subject(result) == _subject(held):
                     return
                 # Withdrawn or rewritten without a new revision. The coder's answer to the old text
                 # would go on standing, so the change is sent again above it.
                 result, unsent = {**result, "sequence": held["sequence"] + 1}, True
-        if n is not None and not arrival.result["sequence"]:
+        if n is not None and not from_desk(arrival.result):
             self._audit.release(n)
         settled = self._settled(result, normalizer)
         n = self._store(n, settled or result, unsent or settled is not None, arrival.time)
-        if not arrival.result["sequence"]:
+        if not from_desk(arrival.result):
             self._audit.sample(n, result)
         if settled or held:
             self._audit.judge(n, settled or result)

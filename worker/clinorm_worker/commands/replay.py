@@ -18,8 +18,8 @@ from clinorm.stream import kafka
 from clinorm_schemas.entries import CARRIED
 from clinorm_schemas.rejected import Source
 from clinorm_worker.batch import first_sent, replay_key
+from clinorm_worker.commands.tail import current_results, events
 from clinorm_worker.publish import Record
-from clinorm_worker.tail import current_results, events
 
 # What is passed over, and why, is counted under these.
 SETTLED = "have been answered, revised or withdrawn since"

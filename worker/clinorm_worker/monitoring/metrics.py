@@ -7,8 +7,8 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
+from clinorm_worker.monitoring.tally import LATENCY_BOUNDS
 from clinorm_worker.pipeline import Pipeline
-from clinorm_worker.tally import LATENCY_BOUNDS
 
 
 class Metrics:

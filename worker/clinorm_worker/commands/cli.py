@@ -28,7 +28,7 @@ def worker(settings: WorkerSettings) -> None:
     for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):  # one process a core
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     from clinorm_worker.app import Service
-    from clinorm_worker.logs import configure_logs
+    from clinorm_worker.monitoring.logs import configure_logs
     from clinorm_worker.pipeline import Pipeline
 
     configure_logs(settings.log_level)
@@ -52,7 +52,7 @@ def send(
     id_column: IdColumn = None,
 ) -> None:
     """Publish a file of entries, keyed by id. Without ids, they get the file's checksum and their number."""
-    from clinorm_worker.send import send_entries
+    from clinorm_worker.commands.send import send_entries
 
     options = ReadOptions(encoding=encoding, sheet=sheet, text_column=text_column, id_column=id_column)
     # Bare numbers would make one file's entries revisions of another's.
@@ -69,7 +69,7 @@ def tail(
     ] = False,
 ) -> None:
     """Print results as JSON Lines, from the beginning, leaving out repeats and those that do not stand."""
-    from clinorm_worker.tail import current_results, follow_results
+    from clinorm_worker.commands.tail import current_results, follow_results
 
     for result in current_results(settings) if once else follow_results(settings):
         sys.stdout.buffer.write(orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
@@ -82,7 +82,7 @@ def status(
     settings: InputSettings, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
 ) -> None:
     """Show the active model, how many entries wait, and each worker's model, lag and rates."""
-    from clinorm_worker.status import gather, show
+    from clinorm_worker.commands.status import gather, show
 
     report = gather(settings)
     if as_json:
@@ -100,8 +100,8 @@ def replay(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and send nothing.")] = False,
 ) -> None:
     """Submit entries again, for the running workers to answer. A coder's result is never overridden."""
-    from clinorm_worker import replay as choose
-    from clinorm_worker.send import send_records
+    from clinorm_worker.commands import replay as choose
+    from clinorm_worker.commands.send import send_records
 
     if bool(rejected or reason) == bool(model):
         raise typer.BadParameter("give either --rejected or --model ID")

@@ -1,0 +1,1 @@
+"""The commands that run a worker, feed it and look at what it does."""
