@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 
+from clinorm.atomic import replacing
 from clinorm.cli import warehouse
 from clinorm.cli.spreadsheet import SUFFIXES, Cell, batch_writer
 from clinorm.errors import ClinormError
@@ -42,7 +43,9 @@ def open_output(out: Path | None, header: Sequence[str] | None) -> Iterator[Outp
     suffix = out.suffix.lower()
     if suffix not in (*SUFFIXES, *JSON_LINES, PARQUET):
         raise ClinormError(f"--out takes a name that ends in {', '.join(SUFFIXES)}, {PARQUET} or .jsonl")
-    with _draft_of(out) as draft:
+    if not os.access(out.parent, os.W_OK):
+        raise ClinormError(f"--out: the folder {out.parent} does not exist, or cannot be written to")
+    with replacing(out, mode=out.stat().st_mode & 0o777 if out.exists() else 0o666) as draft:
         if suffix in JSON_LINES:
             with draft.open("wb") as file:
                 yield Output(_lines, file.write)
@@ -57,19 +60,6 @@ def open_output(out: Path | None, header: Sequence[str] | None) -> Iterator[Outp
         else:
             with batch_writer(draft, [*header, *_added_names(header)]) as (encode, write):
                 yield Output(lambda results, rows: encode(map(_entry_row, results, rows)), write)
-
-
-@contextmanager
-def _draft_of(out: Path) -> Iterator[Path]:
-    if not os.access(out.parent, os.W_OK):
-        raise ClinormError(f"--out: the folder {out.parent} does not exist, or cannot be written to")
-    draft = out.with_name(f".{out.stem}.{os.getpid()}{out.suffix}")
-    try:
-        draft.touch(out.stat().st_mode & 0o777 if out.exists() else 0o666)
-        yield draft
-        draft.replace(out)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _lines(results: Sequence[Result], _: object) -> bytes:

@@ -42,22 +42,26 @@ def worker(settings: WorkerSettings) -> None:
     asyncio.run(serve())
 
 
-@with_settings(*KAFKA, "entries_topic", "partitions")
+@with_settings(*KAFKA, "entries_topic", "partitions", "group")
 def send(
     file: Annotated[Path, typer.Argument(help="A text file, a table or JSON Lines; - reads stdin.")],
     settings: Settings,
+    backfill: Annotated[
+        bool, typer.Option("--backfill", help="Old entries: let live ones go first.")
+    ] = False,
     encoding: Encoding = None,
     sheet: Sheet = None,
     text_column: TextColumn = None,
     id_column: IdColumn = None,
 ) -> None:
     """Publish a file of entries, keyed by id. Without ids, they get the file's checksum and their number."""
+    from clinorm_worker.commands.backfill import send_backfill
     from clinorm_worker.commands.send import send_entries
 
     options = ReadOptions(encoding=encoding, sheet=sheet, text_column=text_column, id_column=id_column)
     # Bare numbers would make one file's entries revisions of another's.
     prefix = checksum(file)[:8] if file.is_file() else secrets.token_hex(4)
-    count = send_entries(settings, read_entries(file, options, f"{prefix}-"))
+    count = (send_backfill if backfill else send_entries)(settings, read_entries(file, options, f"{prefix}-"))
     typer.echo(f"Sent {count:,} entries to {settings.entries_topic}.")
 
 

@@ -1,6 +1,6 @@
 """Publishes entries, as an EHR would."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -13,18 +13,33 @@ from clinorm_worker.publish import Delivery, DeliveryFailed, Record
 CHUNK = 10_000
 
 
-def send_entries(settings: Settings, entries: Iterable[Mapping[str, Any]]) -> int:
-    """Blocks until the broker has them all, keyed by id, and gives their number."""
+def send_entries(
+    settings: Settings,
+    entries: Iterable[Mapping[str, Any]],
+    size: int = CHUNK,
+    wait: Callable[[], object] = lambda: None,
+) -> int:
+    """Blocks until the broker has them all, keyed by id, and gives their number.
+
+    They go `size` at a time, each time that `wait` returns.
+    """
     topic = settings.entries_topic
-    return send_records(settings, ((topic, str(e["id"]).encode(), orjson.dumps(e), None) for e in entries))
+    records = ((topic, str(e["id"]).encode(), orjson.dumps(e), None) for e in entries)
+    return send_records(settings, records, size, wait)
 
 
-def send_records(settings: Settings, records: Iterable[Record]) -> int:
+def send_records(
+    settings: Settings,
+    records: Iterable[Record],
+    size: int = CHUNK,
+    wait: Callable[[], object] = lambda: None,
+) -> int:
     kafka.ensure_topics(settings, [settings.entries_topic])
     delivery = Delivery(settings, patient=False)
     records = iter(records)
     count = unsent = 0
-    while chunk := list(islice(records, CHUNK)):
+    while chunk := list(islice(records, size)):
+        wait()
         unsent += len(delivery.deliver(chunk))
         count += len(chunk)
     if unsent:

@@ -4,6 +4,7 @@ from contextlib import closing
 from typing import Any
 
 from clinorm.cli.terminal import print_table
+from clinorm.settings import Settings
 from clinorm.stream import kafka
 from clinorm.stream.registry.registry import open_registry
 from clinorm_worker.settings import InputSettings
@@ -18,7 +19,7 @@ def gather(settings: InputSettings) -> dict[str, Any]:
     workers = [beat.model_dump(exclude={"format"}) for beat in registry.workers()]
     problems = [registry.cache_error] if registry.cache_error else []
     try:
-        lag = _committed_lag(settings)
+        lag = committed_lag(settings, settings.input_topics)
     except kafka.KafkaUnavailable as error:
         lag = {}
         problems.append(str(error))
@@ -43,11 +44,11 @@ def show(report: dict[str, Any]) -> None:
     print_table(["Name", "Role", "Model", "Lag", "Entries/s", "Reviews/s", "Rejected/s", "State"], rows)
 
 
-def _committed_lag(settings: InputSettings) -> dict[str, int]:
+def committed_lag(settings: Settings, topics: list[str]) -> dict[str, int]:
     """As the broker sees it, so it also counts partitions that no worker has."""
-    lag = dict.fromkeys(settings.input_topics, 0)
+    lag = dict.fromkeys(topics, 0)
     with kafka.explained(settings), closing(kafka.consumer(settings)) as client:
-        partitions = kafka.partitions_of(client, settings.input_topics, KAFKA_TIMEOUT)
+        partitions = kafka.partitions_of(client, topics, KAFKA_TIMEOUT)
         for partition in client.committed(partitions, KAFKA_TIMEOUT):
             oldest, end = kafka.span_of(client, partition, KAFKA_TIMEOUT)
             lag[partition.topic] += max(end - max(partition.offset, oldest), 0)
