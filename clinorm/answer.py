@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from clinorm.errors import ClinormError
+from clinorm.status import apply_status, clear_ended
 from clinorm_schemas.entries import CARRIED, Entry, check, identify
 from clinorm_schemas.rejected import InvalidMessage, RejectReason
-from clinorm_schemas.results import SCHEMA_VERSION, Assertion, Result, Status
+from clinorm_schemas.results import SCHEMA_VERSION, Result, Status
 
 if TYPE_CHECKING:
     from clinorm.normalizer import Normalizer
@@ -38,13 +39,10 @@ def answer(entries: Sequence[Any], normalizer: "Normalizer", decisions: "Overlay
         results = [settled.get(index) or next(scored) for index in range(len(entries))]
     else:
         results = _score_or_blame(entries, normalizer, decisions)
-    pairs: Any = zip(entries, results, strict=True)
-    for entry, result in pairs:
+    for entry, result in zip(entries, results, strict=True):
         result["revision"] = entry.get("revision", 0)
         if len(entry) > 3 or "text" not in entry:  # more than id, text and revision
-            for name in CARRIED:
-                if name in entry:
-                    result[name] = entry[name]
+            _carry(entry, result)
     return results
 
 
@@ -92,19 +90,20 @@ def _score_or_blame(
 
 def _score(entries: Sequence[Entry], normalizer: "Normalizer", decisions: "Overlay | None") -> list[Result]:
     results = normalizer.normalize([entry["text"] for entry in entries], [entry["id"] for entry in entries])
+    with_status = []
     for entry, result in zip(entries, results, strict=True):
-        if assertion := entry.get("assertion"):
-            apply_status(normalizer, result, assertion)
+        if "assertion" in entry or "unknown_status" in entry:
+            _carry(entry, result)
+            apply_status(normalizer, result)
+            with_status.append(result)
     if decisions is not None:
         decisions.apply(results, normalizer)
+        for result in with_status:
+            clear_ended(normalizer, result)
     return results
 
 
-def apply_status(normalizer: "Normalizer", result: Result, assertion: Assertion) -> None:
-    """The status that an entry's sender gives it outranks what its text says."""
-    for finding in result["findings"]:
-        if finding["assertion"] != assertion:
-            finding["assertion"] = assertion
-            finding["relative"] = None
-            if about := finding["about"]:
-                normalizer.assign(finding, about["code"])
+def _carry(entry: Any, result: Any) -> None:
+    for name in CARRIED:
+        if name in entry:
+            result[name] = entry[name]

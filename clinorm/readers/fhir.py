@@ -14,20 +14,10 @@ Json = dict[str, Any]
 
 # XML does not show which elements are lists. These are, in the resources that are read here.
 _LISTS = {
-    *(
-        "coding",
-        "parameter",
-        "extension",
-        "modifierExtension",
-        "contained",
-        "profile",
-        "security",
-        "tag",
-        "entry",
-        "link",
-    ),
+    *("coding", "parameter", "extension", "modifierExtension", "contained"),
+    *("profile", "security", "tag", "entry", "link"),
     *("category", "bodySite", "stage", "assessment", "evidence", "detail", "note"),
-    *("concept", "designation", "property", "group", "element", "dependsOn"),
+    *("concept", "designation", "property", "group", "element", "dependsOn", "product"),
     *("given", "prefix", "suffix", "telecom", "address", "line"),
 }
 
@@ -63,8 +53,8 @@ def _fields(element: Element, depth: int) -> Json:
     fields: Json = dict(element.attrib) if depth else {}
     for child in element:
         name = child.tag.removeprefix(NAMESPACE)
-        if name == child.tag or (name == "text" and len(child)):
-            continue
+        if name == child.tag or (name == "text" and parent[:1].isupper()):
+            continue  # of another namespace, or the narrative
         value: Any
         if name in ("resource", "contained") and len(child):
             value = from_xml(child[0], depth + 1)
@@ -72,6 +62,8 @@ def _fields(element: Element, depth: int) -> Json:
             value = _primitive(child.attrib["value"], name, parent)
         else:
             value = _fields(child, depth + 1)
+            if name == "text":
+                continue  # extensions that stand in for a missing value
         in_resource = parent[:1].isupper() and name in ("identifier", "name") and isinstance(value, dict)
         if name in _LISTS or in_resource or (parent, name) in (("evidence", "code"), ("element", "target")):
             fields.setdefault(name, []).append(value)

@@ -10,11 +10,19 @@ from clinorm.errors import InvalidFile
 
 HEADER_ROWS = 30  # how many filled rows from the top may be the header
 TITLE_ROWS = 4  # how far above the header a title may be mistaken for it
+_YES = {"1", "true", "t", "yes", "y", "si", "s", "x", "verdadero"}
+_NO = {"0", "false", "f", "no", "n", "falso"}
 
 
 def name_key(name: str) -> str:
     """A header without case, accents, spaces or punctuation: `Código_CIE-10` is `codigocie10`."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name[:200]).casefold())
+
+
+def yes_or_no(cell: str) -> bool | None:
+    """None for a cell that says neither."""
+    key = name_key(re.sub(r"[.,]0+$", "", cell))
+    return True if key in _YES else False if key in _NO else None
 
 
 @dataclass(frozen=True)

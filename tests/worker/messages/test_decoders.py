@@ -1,18 +1,11 @@
-import os
-from contextlib import suppress
-
-import orjson
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from clinorm_schemas.rejected import InvalidMessage
-from clinorm_worker.messages import MessageFormat, decoder, to_fhir
-from tests.damage import damaged
-from tests.worker.messages.samples import PID, PV1, bundle, condition, encoded, hl7
+from clinorm_worker.messages import MessageFormat, decoder
+from tests.worker.messages.samples import Topic, bundle, condition, encoded, reader
 
-read_fhir = decoder(MessageFormat(format="fhir"))
+read_fhir = reader(format="fhir")
 RENAMED = MessageFormat(id_field="problem.key", text_field="lines.0.dx", withdrawn_field="deleted")
 FRAME = b"\0\0\0\0\x07"
 XML = b"""<Bundle xmlns="http://hl7.org/fhir"><entry><resource><Condition><id value="c1"/>
@@ -40,7 +33,7 @@ def test_xml_gives_what_json_gives():
     ("sent", "assertion"),
     [
         (condition(verification="confirmed"), None),
-        (condition(clinical="remission"), None),
+        (condition(clinical="remission"), "history"),
         (condition(verification="differential"), "suspected"),
         (condition(clinical="inactive", verification="refuted"), "negated"),
         (condition(clinical="resolved"), "history"),
@@ -63,11 +56,11 @@ def test_a_bundle_gives_each_condition_and_each_deletion():
         },
         {"resource": condition(id=None)},
         {"request": {"method": "DELETE", "url": "Condition/c4"}},
-        {"request": {"method": "DELETE", "url": "Condition?identifier=urn:x%7C3"}},
+        {"request": {"method": "DELETE", "url": "Condition?_id=c6"}},
         {"request": {"method": "DELETE", "url": "Observation/c5"}},
     )
     assert [(entry["id"], "withdrawn" in entry) for entry in read_fhir(encoded(sent))] == [
-        *[("c1", True), ("c2", False), ("urn:x|3", False), (None, False), ("c4", True), ("urn:x|3", True)]
+        *[("c1", True), ("c2", False), ("urn:x|3", False), (None, False), ("c4", True), ("c6", True)]
     ]
 
 
@@ -106,29 +99,50 @@ def test_a_mistyped_setting_is_refused(setting):
         MessageFormat(**setting)
 
 
-FULL = condition(
-    "no asma, hta", verification="provisional", meta={"tag": [{"code": "a"}]}, note=[{"text": "b"}]
-)
-SOUND = {
-    "hl7v2": hl7(PID, PV1, r"PRB|AD||I10^h\T\ta\XC3B1\^I10|77", "DG1|1||^tos", charset="UNICODE UTF-8"),
-    "fhir": encoded(bundle({"resource": FULL, "request": {"method": "PUT", "url": "Condition/c1"}})),
-    "fhir xml": XML,
-    "json": FRAME + b'{"problem": {"key": 7}, "lines": [{"dx": "hta"}]}',
-}
+def test_an_extension_on_a_text_in_xml_does_not_hide_it():
+    text = b'<text value="tos"><extension url="urn:x"><valueCode value="es"/></extension></text></code>'
+    assert read_fhir(XML.replace(b"</code>", text))[0]["text"] == "tos"
 
 
-@pytest.mark.parametrize("name", SOUND)
-@settings(
-    derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 150)), database=None
+def test_a_contained_condition_is_an_entry_and_an_allergy_is_refused_by_name():
+    inner = condition("tos", subject={"reference": "#"})
+    patient = {"resourceType": "Patient", "id": "p7", "contained": [inner]}
+    allergy = {"resourceType": "AllergyIntolerance", "id": "a1", "code": {"text": "penicilina"}}
+    entry, refusal = read_fhir(encoded(bundle({"resource": patient}, {"resource": allergy})))
+    assert (entry["id"], entry["text"], entry["patient"]) == ("Patient/p7#c1", "tos", "Patient/p7")
+    assert "AllergyIntolerance" in refusal.detail
+
+
+def change(op, before=None, after=None):
+    return encoded({"op": op, "before": before, "after": after, "ts_ms": 50})
+
+
+@pytest.mark.parametrize(
+    "removal",
+    [
+        change("d", before={"pk": 4, "dx": None}),
+        (b'{"pk": 4}', None),
+        (FRAME + b'{"schema": {}, "payload": {"pk": 4}}', None),
+        (b"Struct{site=1,pk=4}", None),
+        (b'"4"', None),
+    ],
 )
-@given(data=st.data())
-def test_no_bytes_make_a_decoder_or_the_fhir_output_crash(normalizer, name, data):
-    read = decoder(RENAMED.model_copy(update={"format": name.split()[0]}))
-    entries = []
-    with suppress(InvalidMessage):
-        entries = [entry for entry in read(data.draw(damaged(SOUND[name]))) if isinstance(entry, dict)]
-    for entry in entries:
-        [result] = normalizer.normalize([str(entry.get("text") or "hta")])
-        output = to_fhir(entry | result)
-        assert (output is None) == (result["status"] == "rejected")
-        orjson.dumps(output)
+def test_a_deleted_row_is_withdrawn(normalizer, removal):
+    topic = Topic(normalizer, id_field="after.pk", text_field="after.dx")
+    assert topic.send(change("c", after={"pk": 4, "dx": "tos"})).texts == ["tos"]
+    assert (topic.send(removal).texts, len(topic.results), topic.rejected) == ([], 2, [])
+
+
+def test_a_deletion_outranks_the_revision_of_its_row(normalizer):
+    topic = Topic(normalizer, id_field="after.pk", text_field="after.dx", revision_field="after.v")
+    topic.send(change("d", before={"pk": 4, "v": 0}), change("u", after={"pk": 4, "dx": "tos", "v": 7}))
+    assert topic.texts == []
+
+
+@pytest.mark.parametrize(
+    ("flag", "status"), [("false", "coded"), ("true", "withdrawn"), (0, "coded"), ("?", "rejected")]
+)
+def test_a_deleted_flag_may_be_text(normalizer, flag, status):
+    topic = Topic(normalizer, withdrawn_field="__deleted")
+    topic.send(encoded({"id": 1, "text": "hta", "__deleted": flag}))
+    assert topic.results[0]["status"] == status

@@ -2,9 +2,9 @@ import copy
 
 import pytest
 
-from clinorm.answer import apply_status
-from clinorm_worker.messages import MessageFormat, decoder, to_fhir
-from tests.worker.messages.samples import PID, condition, encoded, hl7, status, valid
+from clinorm_worker.messages import to_fhir
+from clinorm_worker.messages.fhir_results import CLINICAL
+from tests.worker.messages.samples import PID, Topic, bundle, condition, encoded, hl7, status, valid
 
 LOCAL = {"system": "urn:example:local", "code": "L1"}
 
@@ -14,15 +14,9 @@ def output(normalizer):
     """The validated resources for a Condition, an HL7 message or a plain entry."""
 
     def resources(sent, **changes):
-        entry = sent
-        if isinstance(sent, bytes):
-            [entry] = decoder(MessageFormat(format="hl7v2"))(sent)
-        elif "resourceType" in sent:
-            [entry] = decoder(MessageFormat(format="fhir"))(encoded(sent))
-        [result] = normalizer.normalize([entry.get("text", "")])
-        if "assertion" in entry:
-            apply_status(normalizer, result, entry["assertion"])
-        result = result | entry | changes
+        form = "hl7v2" if isinstance(sent, bytes) else "fhir" if "resourceType" in sent else "json"
+        [result] = Topic(normalizer, format=form).send(sent if form == "hl7v2" else encoded(sent)).results
+        result["findings"] = [finding | changes for finding in result["findings"]]
         before = copy.deepcopy(result)
         bundle = valid(to_fhir(result))
         assert result == before
@@ -49,14 +43,15 @@ def test_the_senders_condition_is_kept_and_our_coding_added(output):
     ("sent", "clinical", "verification"),
     [
         (condition("hta", clinical=None), "active", None),
-        (condition("no hta", verification="confirmed"), "inactive", "refuted"),
-        (condition("sospecha de hta", verification="confirmed"), "active", "provisional"),
-        (condition("antecedente de hta"), "inactive", None),
-        (condition("hta", verification="refuted"), "inactive", "refuted"),
+        (condition("no hta", clinical=None), "inactive", "refuted"),
+        (condition("sospecha de hta"), "active", "provisional"),
+        (condition("hta", clinical=None, verification="refuted"), "inactive", "refuted"),
+        (condition("hta", verification="refuted"), "active", "refuted"),
+        (condition("hta", clinical="remission"), "remission", None),
+        (hl7(PID, "PRB|AD||^hta|7|||||||||3^Descartada^L"), "inactive", "refuted"),
         (condition("hta", verification="differential"), "active", "differential"),
         (condition("hta", clinical="resolved"), "resolved", None),
         (condition("hta", clinical=None, abatementDateTime="2020"), "resolved", None),
-        (condition("hta", abatementDateTime="2020"), "inactive", None),
         (condition("hta", clinicalStatus={"coding": {"code": "resolved"}}), "resolved", None),
     ],
 )
@@ -96,10 +91,55 @@ def test_an_entry_in_review_has_its_text_and_no_code(output):
 def test_an_hl7_problem_keeps_its_coding_and_patient(output):
     [resource] = output(hl7(PID, "PRB|AD||401.9^hta^I9|77"))
     assert codes(resource["code"]) == ["401.9", "I10"]
-    assert resource["subject"]["identifier"] == {"value": "P1"}
+    assert resource["subject"]["identifier"] == {"value": "P1", "assigner": {"display": "H"}}
 
 
-@pytest.mark.parametrize("sent", [condition(verification="entered-in-error"), {"id": "1"}])
+@pytest.mark.parametrize("sent", [condition(verification="entered-in-error"), {"id": "1", "withdrawn": True}])
 def test_a_withdrawal_is_entered_in_error(output, sent):
-    [resource] = output(sent, status="withdrawn")
+    [resource] = output(sent)
     assert status(resource, "verificationStatus") == "entered-in-error"
+
+
+def test_a_deleted_condition_keeps_its_id(output):
+    [resource] = output(bundle({"request": {"method": "DELETE", "url": "Condition/c8"}}))
+    assert resource["id"] == "c8"
+
+
+@pytest.mark.parametrize(
+    ("sent", "ours"),
+    [
+        (condition("no hta", verification="confirmed"), ("inactive", "refuted")),
+        (condition("sospecha de hta", verification="confirmed"), ("active", "provisional")),
+        (condition(clinical=None, code={"text": "no hta", "coding": [LOCAL]}), ("inactive", "refuted")),
+    ],
+)
+def test_what_we_read_never_changes_the_senders_status_or_coding(output, sent, ours):
+    senders, found = output(sent)
+    assert {name: value for name, value in senders.items() if name != "meta"} == sent
+    assert (status(found, "clinicalStatus"), status(found, "verificationStatus")) == ours
+    assert codes(found["code"]) == ["I10"]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"verificationStatus": {"coding": [LOCAL], "text": "Dudosa"}},
+        {"clinicalStatus": {"coding": [{"system": CLINICAL, "code": "unknown"}]}},
+        {"modifierExtension": [{"url": "urn:example:absent", "valueBoolean": True}]},
+    ],
+)
+def test_what_is_not_understood_comes_back_as_it_was_and_without_a_code(output, more):
+    sent = condition(clinical=None, **more)
+    [resource] = output(sent)
+    assert {name: value for name, value in resource.items() if name != "meta"} == sent
+
+
+def test_a_relatives_past_problem_keeps_the_senders_status(output):
+    [resource] = output(condition("padre con hta", clinical="resolved"))
+    assert status(resource["condition"][0]["extension"][0], "valueCodeableConcept") == "resolved"
+
+
+@pytest.mark.parametrize(("code", "clinical"), [("I10", "active"), (None, "resolved"), ("Z86.79", "resolved")])
+def test_a_past_problem_is_active_only_if_its_own_code_still_holds(output, code, clinical):
+    [resource] = output({"id": "1", "text": "hta"}, assertion="history", code=code)
+    assert (status(resource, "clinicalStatus"), codes(resource["code"])) == (clinical, ["I10"])

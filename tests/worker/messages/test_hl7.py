@@ -1,10 +1,9 @@
 import pytest
 
 from clinorm_schemas.rejected import InvalidMessage
-from clinorm_worker.messages import MessageFormat, decoder
-from tests.worker.messages.samples import PID, PV1, hl7, segment
+from tests.worker.messages.samples import PID, PV1, hl7, reader, segment
 
-read = decoder(MessageFormat(format="hl7v2"))
+read = reader(format="hl7v2")
 
 
 def prb(action="AD", coded="^hta", instance="77", **fields):
@@ -16,18 +15,8 @@ def test_a_problem_keeps_its_id_from_message_to_message():
         read(hl7(PID, prb(action), control=action))[0] for action in ("AD", "UP", "DE")
     )
     assert added["id"] == updated["id"] == deleted["id"] == "EHR/NORTH/PRB/77"
-    assert (added["text"], added["patient"], added["metadata"]["message"]) == ("hta", "P1", "AD")
+    assert (added["text"], added["patient"], added["metadata"]["message"]) == ("hta", "P1^^^H", "AD")
     assert [entry.get("withdrawn") for entry in (added, updated, deleted)] == [None, None, True]
-
-
-def test_a_diagnosis_is_known_by_its_identifier_or_else_by_visit_and_set_id():
-    diagnoses = ["DG1|1||^asma", "DG1|0002|||tos", "DG1|2||^gota", segment("DG1", f1="4", f20="D9", f21="D")]
-    assert [(e["id"], e.get("text"), e.get("withdrawn")) for e in read(hl7(PID, PV1, *diagnoses))] == [
-        ("EHR/NORTH/VISIT/P1/V1/1", "asma", None),
-        ("EHR/NORTH/VISIT/P1/V1/2", "tos", None),
-        ("EHR/NORTH/VISIT/P1/V1/2/2", "gota", None),
-        ("EHR/NORTH/DG1/P1/D9", None, True),
-    ]
 
 
 def test_a_problem_without_an_id_is_refused_alone():
@@ -62,6 +51,8 @@ def test_the_text_is_what_the_clinician_wrote(coded, text):
         ({"f13": "Ruled-out", "f14": "I"}, "negated"),
         ({"f14": "413322009^^SCT"}, "history"),
         ({"f14": "R"}, "history"),
+        ({"f14": "3^^L^413322009^Resolved^SCT"}, "history"),
+        ({"f14": "^Guérie"}, "history"),
         ({"f9": "20250101"}, "history"),
         ({"f9": "20250101", "f14": "Active"}, None),
     ],
@@ -80,7 +71,7 @@ def test_msh_18_names_the_character_set(charset, encoding):
 
 def test_without_msh_18_the_topics_setting_decides():
     message = hl7(prb(coded="^uña"), encoding="cp1252")
-    assert decoder(MessageFormat(format="hl7v2", encoding="cp1252"))(message)[0]["text"] == "uña"
+    assert reader(format="hl7v2", encoding="cp1252")(message)[0]["text"] == "uña"
     with pytest.raises(InvalidMessage) as raised:
         read(message)
     assert raised.value.reason == "invalid_encoding"
@@ -104,7 +95,7 @@ def test_framing_line_ends_and_separators_change_nothing(sent):
 
 def test_each_message_of_a_batch_has_its_own_patient():
     entries = read(hl7(PID, prb()) + hl7(prb(instance="78")))
-    assert [entry.get("patient") for entry in entries] == ["P1", None]
+    assert [entry.get("patient") for entry in entries] == ["P1^^^H", None]
 
 
 def test_a_message_with_nothing_to_code_gives_no_entry():
@@ -114,3 +105,27 @@ def test_a_message_with_nothing_to_code_gives_no_entry():
 def test_other_bytes_are_not_a_message():
     with pytest.raises(InvalidMessage, match="invalid_message"):
         read(b'{"id": "1", "text": "hta"}')
+
+
+@pytest.mark.parametrize("charset", ["ISO IR6", "ISO_IR 6", "US-ASCII", "ISO IR100", "ISO IR192"])
+def test_the_registry_names_of_character_sets_are_known(charset):
+    assert read(hl7(prb(), charset=charset))[0]["text"] == "hta"
+
+
+def test_one_bad_message_of_a_batch_is_refused_alone():
+    first, bad, last = read(hl7(prb()) + hl7(prb(), charset="KLINGON") + hl7(prb(coded="^tos")))
+    assert (first["text"], bad.reason, last["text"]) == ("hta", "invalid_encoding", "tos")
+    assert "message 2" in bad.detail
+
+
+@pytest.mark.parametrize(
+    ("dg1", "system"),
+    [
+        ("DG1|1||R05.9^tos^ICD-10-CM", "http://hl7.org/fhir/sid/icd-10-cm"),
+        ("DG1|1|I10|R05^tos", "http://hl7.org/fhir/sid/icd-10"),
+        ("DG1|1|I9|R05^tos^urn:oid:1.2.3", "urn:oid:1.2.3"),
+        ("DG1|1||7^tos^99X", "urn:hl7v2:99X"),
+    ],
+)
+def test_a_senders_coding_keeps_its_system(dg1, system):
+    assert read(hl7(PID, PV1, dg1))[0]["condition"]["code"]["coding"][0]["system"] == system

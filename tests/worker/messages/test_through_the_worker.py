@@ -5,7 +5,11 @@ import pytest
 from benchmarks.cluster import Cluster, fresh_settings, wait_for
 from clinorm.stream.kafka import ensure_topics, producer, read_topics
 from clinorm_schemas.standing import standing
-from tests.worker.messages.samples import PID, PV1, bundle, condition, encoded, hl7, status, valid
+from clinorm_worker.decode import Decoder
+from clinorm_worker.messages import MessageFormat
+from clinorm_worker.messages.former import adopt_results
+from clinorm_worker.tail import current_results
+from tests.worker.messages.samples import PID, PV1, Topic, bundle, condition, encoded, hl7, status, valid
 
 TRANSLATE = "/fhir/ConceptMap/$translate"
 FORMATS = {
@@ -81,6 +85,28 @@ def test_each_kind_of_message_ends_as_results_and_as_fhir(cluster):
     )
 
 
+def test_a_snapshot_withdraws_what_another_worker_and_the_last_release_published(cluster, normalizer):
+    settings, visit = cluster.settings, PV1.replace("V1", "V7")
+    [old] = normalizer.normalize(["gota"], ["EHR/NORTH/VISIT/P1/V7/3"])
+    old |= {"patient": "P1", "metadata": {"message": "M0", "visit": "V7"}}
+    client = producer(settings)
+    client.produce(settings.normalized_topic, encoded(old), old["id"])
+    client.flush()
+    adopt_results(settings)
+    other = Topic(normalizer)
+    other.decoder = Decoder({"in": MessageFormat(format="hl7v2")}, settings)
+    other.send(hl7(PID, visit, "DG1|1||^tos|||||||||||||||||D1|A"))
+    client.produce(f"{settings.group}-hl7", hl7(PID, visit, "DG1|1||^asma"))
+    client.flush()
+
+    def states():
+        return {r["id"]: r["status"] for r in current_results(settings) if "/V7/" in r["id"]}
+
+    wait_for(lambda: len(states()) == 3 and states()[old["id"]] == "withdrawn")
+    assert states()[other.results[0]["id"]] == "withdrawn"
+    assert list(states().values()).count("coded") == 1
+
+
 def parameters(**parameter):
     return encoded({"resourceType": "Parameters", "parameter": [parameter]})
 
@@ -96,6 +122,7 @@ def of_text(text):
         ("", parameters(name="text", valueString="hta, no asma"), ["I10"], "negated"),
         ("?text=dm2", None, ["E11.9"], ""),
         ("?text=dm2&targetsystem=urn:other", None, [], "target system"),
+        ("?text=dm2&target=http://loinc.org/vs", None, [], "target system"),
         ("", of_text("sospecha de hta"), [], "suspected"),
         ("", of_text("hta, turno para el martes"), [], "review"),
     ],
@@ -115,9 +142,10 @@ def test_translate_matches_only_what_is_true_of_the_patient(cluster, query, body
         (encoded(condition()), {}, 400),
         (parameters(name="system", valueUri="urn:x"), {}, 400),
         (of_text("x" * 1001), {}, 400),
+        (of_text("hta").replace(b"}]", b'}, {"name": "target", "valueUri": "urn:x?fhir_vs=isa/1"}]'), {}, 400),
         (of_text("hta"), {"Host": "example.org"}, 403),
     ],
-    ids=["not JSON", "not Parameters", "no text", "long text", "another host"],
+    ids=["not JSON", "not Parameters", "no text", "long text", "part of a system", "another host"],
 )
 def test_a_translate_error_is_an_operation_outcome(cluster, body, headers, expected):
     code, answer = cluster.workers[0].request(TRANSLATE, body, headers)

@@ -1,81 +1,119 @@
-"""Entries from FHIR R4 Conditions, alone or in a Bundle."""
+"""Entries from FHIR R4 Conditions: alone, in a Bundle, or contained in another resource."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
+from uuid import NAMESPACE_URL, uuid5
 
+from clinorm.readers.conditions import condition_entry, identifiers
 from clinorm.readers.fhir import Json, objects_at, parse_resource, text_at
+from clinorm.readers.statuses import Statuses
 from clinorm_schemas.rejected import InvalidMessage
-from clinorm_worker.messages.status import assertion_of
+from clinorm_worker.messages.lists import Listed
 
-_CONDITION_URL = re.compile(r"(?:^|/)Condition/([\w.-]+)(?:/_history/[^/]*)?$")
+_BY_ID = re.compile(r"(?:^|/)(\w+)/([\w.-]+)(?:/_history/[^/]*)?(?:\?.*)?$")
+_BY_SEARCH = re.compile(r"(?:^|/)Condition/?\?(.*)")
+# These name a problem too, but not one that can be coded as the patient's diagnosis.
+_NOT_READ = {
+    "AllergyIntolerance": "an AllergyIntolerance is not coded: it names a substance",
+    "FamilyMemberHistory": "a FamilyMemberHistory is not coded",
+}
 
 
-def read_conditions(value: bytes) -> list[Any]:
+def read_conditions(value: bytes, statuses: Statuses) -> list[Any]:
     try:
-        return list(_entries(parse_resource(value), ""))
+        return list(_entries(parse_resource(value), {}, statuses))
     except (ValueError, RecursionError):
         raise InvalidMessage("invalid_message", "not a FHIR resource in UTF-8 JSON or in XML") from None
 
 
-def _entries(resource: Json, url: str) -> Iterator[Json]:
-    kind = resource.get("resourceType")
-    if kind == "Condition":
-        yield _entry(resource, url)
-    elif kind == "Bundle":
+def identified_by(token: str) -> tuple[str, ...]:
+    """The name of the list of Conditions that have this identifier."""
+    return "identifier", token
+
+
+def _entries(resource: Json, item: Json, statuses: Statuses) -> Iterator[Any]:
+    """`item` is the Bundle's entry that holds the resource."""
+    kind = text_at(resource, "resourceType")
+    if kind == "Bundle":
         items = objects_at(resource, "entry")
         # A history lists the newest version first, and of two with one revision the later stands.
-        for item in reversed(items) if resource.get("type") == "history" else items:
-            target = text_at(item, "request", "url")
-            if text_at(item, "request", "method") == "DELETE":
-                if target.startswith("Condition?") or _CONDITION_URL.search(target):
-                    yield {"id": _id_in(target), "withdrawn": True}
-                continue
-            for inner in objects_at(item, "resource"):
-                yield from _entries(inner, target if _id_in(target) else text_at(item, "fullUrl"))
+        for inner in reversed(items) if resource.get("type") == "history" else items:
+            if text_at(inner, "request", "method").upper() == "DELETE":
+                yield from _deletion(text_at(inner, "request", "url") or text_at(inner, "fullUrl"))
+            else:
+                for held in objects_at(inner, "resource"):
+                    yield from _entries(held, inner, statuses)
+        return
+    if modifiers := objects_at(item, "modifierExtension"):
+        resource = resource | {"modifierExtension": objects_at(resource, "modifierExtension") + modifiers}
+    own_id = _id_of(resource, item)
+    if kind == "Condition":
+        yield condition_entry(resource, own_id, statuses)
+        if isinstance(own_id, str):
+            # A conditional update replaces whichever Condition had the identifier.
+            searched = _searched(text_at(item, "request", "url"))
+            for token in dict.fromkeys([*identifiers(resource), *filter(None, [searched])]):
+                yield Listed(identified_by(token), [own_id], whole=token == searched)
+    elif kind in _NOT_READ:
+        yield InvalidMessage("nothing_to_code", _NOT_READ[kind])
+    yield from _contained(resource, f"{kind}/{own_id}" if own_id else "", statuses)
 
 
-def _entry(condition: Json, url: str) -> Json:
-    entry: Json = {
-        "id": condition.get("id") or _id_in(url) or _identifier(condition) or url or None,
-        "condition": {name: value for name, value in condition.items() if name != "text"},  # the narrative
-    }
-    if patient := text_at(condition, "subject", "reference") or text_at(
-        condition, "subject", "identifier", "value"
-    ):
-        entry["patient"] = patient
-    statuses = codes_of(condition, "verificationStatus") + codes_of(condition, "clinicalStatus")
-    if "entered-in-error" in statuses:
-        return entry | {"withdrawn": True}
-    displays = (text_at(coding, "display") for coding in objects_at(condition.get("code"), "coding"))
-    entry["text"] = text_at(condition, "code", "text") or next(filter(None, displays), "")
-    if is_abated(condition) and not codes_of(condition, "clinicalStatus"):
-        statuses.append("resolved")
-    if assertion := assertion_of(statuses):
-        entry["assertion"] = assertion
-    return entry
+def _id_of(resource: Json, item: Json) -> Any:
+    url, full_url = text_at(item, "request", "url"), text_at(item, "fullUrl")
+    named = _id_in(text_at(item, "response", "location")) or _id_in(url)
+    if text_at(item, "request", "method").upper() == "POST" and "response" not in item:
+        # A server ignores the id of a resource that it is asked to create, so senders put anything there.
+        content = uuid5(NAMESPACE_URL, repr(resource)).urn
+        return next(iter(identifiers(resource)), full_url if full_url.startswith("urn:uuid:") else content)
+    known = resource.get("id") or named or _searched(url) or _id_in(full_url)
+    return known or next(iter(identifiers(resource)), full_url or None)
 
 
-def codes_of(condition: Json, field: str) -> list[str]:
-    """A status's codes. Older senders write it as a bare string, and careless ones as only a text."""
-    concept = condition.get(field)
-    codes = [text_at(coding, "code") for coding in objects_at(concept, "coding")]
-    return [code.lower() for code in codes or [text_at(concept) or text_at(concept, "text")] if code]
+def _contained(container: Json, reference: str, statuses: Statuses) -> Iterator[Any]:
+    """A contained resource's id counts only within its container, and it goes when that leaves it out."""
+    resources, ids = objects_at(container, "contained"), []
+    for inner in resources:
+        if (kind := text_at(inner, "resourceType")) in _NOT_READ:
+            yield InvalidMessage("nothing_to_code", _NOT_READ[kind])
+        elif kind == "Condition" and not (reference and text_at(inner, "id")):
+            yield InvalidMessage("missing_id", "a contained Condition or its container has no id")
+        elif kind == "Condition":
+            ids.append(f"{reference}#{inner['id']}")
+            condition = inner | {name: container[name] for name in ("meta",) if name in container}
+            if modifiers := objects_at(container, "modifierExtension"):
+                condition["modifierExtension"] = objects_at(inner, "modifierExtension") + modifiers
+            if (subject := text_at(inner, "subject", "reference")) == "#":
+                condition["subject"] = {"reference": reference}
+            elif patients := [other for other in resources if f"#{text_at(other, 'id')}" == subject]:
+                condition["contained"] = patients
+            yield condition_entry(condition, ids[-1], statuses)
+    if reference:
+        yield Listed(("contained", reference), ids, whole=True, if_known=not ids)
 
 
-def is_abated(condition: Json) -> bool:
-    return any(value for name, value in condition.items() if name.startswith("abatement"))
+def _deletion(url: str) -> Iterator[Any]:
+    if token := _searched(url):
+        why = "a DELETE names an identifier that no Condition has had"
+        yield Listed(identified_by(token), whole=True, needs="", otherwise=why)
+    elif own_id := _searched(url, "_id"):
+        yield {"id": own_id, "withdrawn": True}
+    elif _BY_SEARCH.search(url):
+        yield InvalidMessage("missing_id", "a DELETE searches by something other than one identifier")
+    elif found := _BY_ID.search(url):
+        if found[1] == "Condition":
+            yield {"id": found[2], "withdrawn": True}
+        yield Listed(("contained", f"{found[1]}/{found[2]}"), whole=True, if_known=True)
 
 
 def _id_in(url: str) -> str | None:
-    if url.startswith("Condition?identifier=") and "&" not in url:
-        return unquote(url.partition("=")[2])
-    return found[1] if (found := _CONDITION_URL.search(url)) else None
+    return found[2] if (found := _BY_ID.search(url.partition("?")[0])) else None
 
 
-def _identifier(condition: Json) -> str | None:
-    for identifier in objects_at(condition, "identifier"):
-        if value := text_at(identifier, "value"):
-            return f"{system}|{value}" if (system := text_at(identifier, "system")) else value
-    return None
+def _searched(url: str, parameter: str = "identifier") -> str | None:
+    """The value of a search for Conditions by this parameter alone."""
+    search = _BY_SEARCH.search(url)
+    found = search and re.fullmatch(f"{parameter}=([^&,]+)", search[1])
+    return unquote(found[1]).removeprefix("|") if found else None

@@ -5,21 +5,31 @@ from collections.abc import Iterator
 from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
+from clinorm.languages.messages import message_words
+from clinorm.readers.conditions import STATUS_FIELDS, is_abated, status_values
 from clinorm.readers.fhir import Json, objects_at, text_at
 from clinorm_schemas.results import Coding, Finding, Result
-from clinorm_worker.messages.conditions import codes_of, is_abated
-from clinorm_worker.messages.relatives import relationship
 
 CLINICAL = "http://terminology.hl7.org/CodeSystem/condition-clinical"
 VERIFICATION = "http://terminology.hl7.org/CodeSystem/condition-ver-status"
 ENTRY_SYSTEM = "urn:clinorm:entry"
 STATUS_SYSTEM = "urn:clinorm:status"
 MODEL_SYSTEM = "urn:clinorm:model"
+ROLES = "http://terminology.hl7.org/CodeSystem/v3-RoleCode"
 
-_OVER = ("resolved", "remission", "inactive")
-_CLINICAL_CODES = (*_OVER, "recurrence", "relapse", "active")
+_OVER = ("inactive", "resolved", "remission")
 _DOUBTED = ("provisional", "differential", "unconfirmed")
-_VERIFICATION_CODES = ("refuted", *_DOUBTED, "confirmed")
+_SYSTEMS = {"clinicalStatus": CLINICAL, "verificationStatus": VERIFICATION}
+_CODES = {
+    "clinicalStatus": (*_OVER, "active", "recurrence", "relapse"),
+    "verificationStatus": (*_DOUBTED, "refuted", "confirmed"),
+}
+# The statuses in which FHIR says each assertion. The first field is the one that a sender says it in.
+_STATED: dict[str, dict[str, tuple[str, ...]]] = {
+    "negated": {"verificationStatus": ("refuted",), "clinicalStatus": _OVER},
+    "suspected": {"verificationStatus": _DOUBTED},
+    "history": {"clinicalStatus": _OVER},
+}
 _UNKNOWN = {
     "extension": [
         {"url": "http://hl7.org/fhir/StructureDefinition/data-absent-reason", "valueCode": "unknown"}
@@ -34,7 +44,9 @@ def to_fhir(result: Result) -> Json | None:
     if result["status"] == "rejected":
         return None
     original = _original(result)
-    own_id = text_at(original, "id")
+    # A Condition that was deleted leaves no resource, only its id.
+    is_deleted = result["status"] == "withdrawn" and "condition" not in result
+    own_id = result["id"] if is_deleted or text_at(original, "id") == result["id"] else ""
     entries = []
     for number, (resource, status) in enumerate(_resources(result, original)):
         uuid = uuid5(NAMESPACE_URL, f"{ENTRY_SYSTEM}:{number}:{result['id']}")
@@ -62,28 +74,72 @@ def _resources(result: Result, original: Json) -> Iterator[tuple[Json, str]]:
         yield original | {"verificationStatus": _status(VERIFICATION, "entered-in-error")}, "withdrawn"
         return
     whole = {"text": text} | next(iter(objects_at(original, "code")), {})
-    base = original | {"code": whole}
-    if len(findings) > 1:
-        # Codings in one `code` must all mean the same, so the sender's stay with the sender's text.
-        if "condition" in result:
-            yield _condition(base, result.get("assertion", "present")), "split"
-        base = {name: value for name, value in base.items() if name not in _OF_THE_WHOLE}
-        base["note"] = [*objects_at(base, "note"), {"text": text}]
+    senders = base = original | {"code": whole}
+    if len(findings) == 1 and _is_one_with(senders, findings[0], result):
+        yield from _of_finding(senders, whole, findings[0], result)
+        return
+    # The sender's codings and statuses are of its whole text, so they stay with it and are not changed.
+    if "id" in original or "coding" in whole or any(name in original for name in STATUS_FIELDS):
+        yield _with_statuses(senders, result.get("assertion"), result, True), "split"
+    base = {name: value for name, value in base.items() if name not in _OF_THE_WHOLE}
+    base["note"] = [*objects_at(base, "note"), {"text": text}]
     for finding in findings:
-        code = whole if len(findings) == 1 else {"text": text[finding["start"] : finding["end"]]}
-        code = _with_codings(code, finding)
-        if finding["assertion"] == "family":
-            for relative in (finding["relative"] or "").split(", "):
-                yield _family_history(base, code, relative), finding["status"]
-        else:
-            # A concept that carries its context ("non-smoker") is true as it stands, and is not refuted.
-            assertion = "present" if finding["code"] else finding["assertion"]
-            yield _condition(base | {"code": code}, assertion), finding["status"]
+        yield from _of_finding(base, {"text": text[finding["start"] : finding["end"]]}, finding, result)
+
+
+def _reading(finding: Finding) -> str:
+    """A lifelong condition, or a concept such as "non-smoker", is true as it stands."""
+    about = finding["about"]
+    holds = about and about["code"] == finding["code"] and finding["assertion"] != "family"
+    return "present" if holds else finding["assertion"]
+
+
+def _is_one_with(senders: Json, finding: Finding, result: Result) -> bool:
+    """Whether one resource can say what the sender did and what we found, without changing either."""
+    reading, about = _reading(finding), finding["about"]
+    ours = (about["system"], about["code"]) if about else None
+    codes_other = any((c.get("system"), c.get("code")) != ours for c in objects_at(senders["code"], "coding"))
+    if reading == "family":
+        return "coding" not in senders["code"]
+    if reading == result.get("assertion", "present"):
+        return True
+    return not (_contradicted(senders, reading, result) or (codes_other and reading in _STATED))
+
+
+def _contradicted(base: Json, reading: str, result: Result) -> list[str]:
+    """The sender's statuses that cannot stand beside our reading."""
+    said = result.get("assertion", "present")
+    if reading == said:
+        return []
+    wanted = _STATED.get(reading, {})
+    return [
+        name
+        for name in STATUS_FIELDS
+        if name in base
+        and (
+            not _standard(base, name, wanted[name])
+            if name in wanted
+            else name == "verificationStatus" and said in ("negated", "suspected")
+        )
+    ]
+
+
+def _of_finding(base: Json, code: Json, finding: Finding, result: Result) -> Iterator[tuple[Json, str]]:
+    reading, code = _reading(finding), _with_codings(code, finding)
+    if reading == "family":
+        for relative in (finding["relative"] or "").split(", "):
+            yield _family_history(base, code, relative), finding["status"]
+        return
+    dropped = _contradicted(base, reading, result)
+    condition = {name: value for name, value in base.items() if name not in dropped} | {"code": code}
+    yield _with_statuses(condition, reading, result), finding["status"]
 
 
 def _with_codings(code: Json, finding: Finding) -> Json:
     codings = objects_at(code, "coding")
-    for ours in [finding["about"], *finding.get("mapped", ())]:
+    about = finding["about"]
+    # Beside a personal-history code, the map's targets are that code's and not the past problem's.
+    for ours in [about, *(finding.get("mapped", ()) if about and about["code"] == finding["code"] else ())]:
         if ours and not any(
             (c.get("system"), c.get("code")) == (ours["system"], ours["code"]) for c in codings
         ):
@@ -91,38 +147,52 @@ def _with_codings(code: Json, finding: Finding) -> Json:
     return code | {"coding": codings} if codings else code
 
 
-def _condition(base: Json, assertion: str) -> Json:
-    condition = dict(base)
-    clinical = _first_of(_CLINICAL_CODES, codes_of(base, "clinicalStatus"))
-    verification = _first_of(_VERIFICATION_CODES, codes_of(base, "verificationStatus"))
-    if assertion == "negated":
-        verification = "refuted"
-    elif assertion == "suspected" and verification not in _DOUBTED:
-        verification = "provisional"
-    # con-3 wants a clinical status on every problem-list item, and con-4 one of these once it has abated.
-    if clinical not in _OVER and (assertion in ("negated", "history") or is_abated(base)):
-        clinical = "inactive" if assertion == "negated" or clinical else "resolved"
-    for name, system, code in (
-        ("clinicalStatus", CLINICAL, clinical or "active"),
-        ("verificationStatus", VERIFICATION, verification),
-    ):
-        if not code:
-            condition.pop(name, None)
-        elif not any(
-            c.get("system") == system and c.get("code") == code for c in objects_at(base.get(name), "coding")
-        ):
-            condition[name] = _status(system, code)
+def _with_statuses(base: Json, reading: str | None, result: Result, as_sent: bool = False) -> Json:
+    """Fills in the statuses that are missing, and puts FHIR's code beside a sender's own word for one."""
+    condition, stated = dict(base), _STATED.get(reading or "", {})
+    decisive = next(iter(stated), None) if reading == result.get("assertion") else None
+    defaults = {name: codes[0] for name, codes in stated.items()}
+    if is_abated(base) or reading == "history":
+        defaults["clinicalStatus"] = "resolved"
+    elif not (as_sent or result.get("unknown_status")):
+        defaults.setdefault("clinicalStatus", "active")  # con-3 wants one on every problem-list item
+    for name, system in _SYSTEMS.items():
+        if name not in base:
+            if name in defaults:
+                condition[name] = _status(system, defaults[name])
+            continue
+        given = base[name] if isinstance(base[name], dict) else {"text": str(base[name])}
+        codings = objects_at(given, "coding")
+        if not any(coding.get("system") == system for coding in codings):
+            code = _standard(base, name, _CODES[name]) or (stated[name][0] if name == decisive else None)
+            if not code and name == "clinicalStatus" and not result.get("unknown_status"):
+                code = None if result.get("assertion") else "active"
+            codings += [{"system": system, "code": code}] if code else []
+        condition[name] = given | {"coding": codings} if codings else given
     return condition
 
 
+def _standard(condition: Json, field: str, codes: tuple[str, ...]) -> str | None:
+    values = [value.lower() for value in status_values(condition, field)]
+    return next((code for code in codes if code in values), None)
+
+
 def _family_history(base: Json, code: Json, relative: str) -> Json:
+    role = dict(message_words("relatives")).get(relative, "FAMMEMB")  # any member of the family
+    kept = ("identifier", "contained", "note", "modifierExtension", "implicitRules")
+    # This resource has no field for the sender's statuses.
+    statuses = [
+        {"url": f"urn:clinorm:{name}", "valueCodeableConcept": base[name]}
+        for name in STATUS_FIELDS
+        if isinstance(base.get(name), dict)
+    ]
     return {
         "resourceType": "FamilyMemberHistory",
-        **{name: base[name] for name in ("identifier", "contained", "note") if name in base},
+        **{name: base[name] for name in kept if name in base},
         "status": "partial",
         "patient": base["subject"],
-        "relationship": relationship(relative),
-        "condition": [{"code": code}],
+        "relationship": _status(ROLES, role) | ({"text": relative} if relative else {}),
+        "condition": [{"code": code} | ({"extension": statuses} if statuses else {})],
     }
 
 
@@ -154,7 +224,9 @@ def _subject(patient: Any) -> Json:
         return _UNKNOWN
     if re.search(r"(?:^|/)Patient/[A-Za-z0-9.-]{1,64}$", str(patient)):
         return {"reference": patient}
-    return {"type": "Patient", "identifier": {"value": str(patient)}}
+    number, _, authority = str(patient).partition("^^^")  # as HL7 v2 writes it
+    assigner = {"assigner": {"display": authority}} if authority else {}
+    return {"type": "Patient", "identifier": {"value": number, **assigner}}
 
 
 def _meta(original: Json, kind: str, status: str, model: str) -> Json:
@@ -175,10 +247,6 @@ def _meta(original: Json, kind: str, status: str, model: str) -> Json:
 
 def _status(system: str, code: str) -> Json:
     return {"coding": [{"system": system, "code": code}]}
-
-
-def _first_of(known: tuple[str, ...], codes: list[str]) -> str | None:
-    return next((code for code in known if code in codes), None)
 
 
 def _is_id(text: str) -> bool:

@@ -12,11 +12,14 @@ from clinorm_schemas.rejected import InvalidMessage
 
 # Python's names for those in MSH-18's table. Senders that say Latin-1 mean Windows's superset of it.
 CHARACTER_SETS = {
-    "8859/1": "cp1252",
-    "UNICODE": "utf-8",
-    "UNICODE UTF-8": "utf-8",
+    **dict.fromkeys(["8859/1", "ISO IR100", "LATIN1", "LATIN-1"], "cp1252"),
+    **dict.fromkeys(["UNICODE", "UNICODE UTF-8", "ISO IR192"], "utf-8"),
     "GB 18030-2000": "gb18030",
+    "KS X 1001": "euc_kr",
+    "BIG-5": "big5",
 }
+# ASCII is what an empty MSH-18 means, and senders leave either in place whatever they write.
+_UNSAID = ("", '""', "ASCII", "US-ASCII", "ISO IR6")
 
 _FRAMING = b"\x0b\x1c\r\n \t"  # MLLP's, and blank lines
 _HEADER = re.compile(rb"MSH([^\w\s])([^\w\s]{2,5}?)\1")
@@ -42,8 +45,20 @@ class Segment:
 
     def parts(self, number: int) -> list[str]:
         """The components of a field's first repetition, padded so that any usual one can be indexed."""
-        first = self._raw(number).partition(self._syntax.repetition)[0]
-        parts = [self._plain(part) if part else "" for part in first.split(self._syntax.component)]
+        return self._components(self._raw(number).partition(self._syntax.repetition)[0])
+
+    def repetitions(self, number: int) -> list[list[str]]:
+        return [self._components(raw) for raw in self._raw(number).split(self._syntax.repetition)]
+
+    def subcomponents(self, component: str) -> list[str]:
+        return component.split(self._syntax.subcomponent or "&")
+
+    def is_null(self, number: int) -> bool:
+        """Whether the sender asks for the field to be cleared, and has not merely left it out."""
+        return self._raw(number).strip() == '""'
+
+    def _components(self, raw: str) -> list[str]:
+        parts = [self._plain(part) if part else "" for part in raw.split(self._syntax.component)]
         return parts + [""] * (9 - len(parts))
 
     def text(self, number: int) -> str:
@@ -74,19 +89,23 @@ class Segment:
         return dict(zip("FSRET", self._syntax, strict=False)).get(code, "")
 
 
-def segments(value: bytes, names: tuple[str, ...], encoding: str) -> Iterator[Segment]:
-    """Each MSH and each segment with one of the names, of a message or a batch. Raises InvalidMessage."""
-    messages = _NEXT_MESSAGE.split(value.strip(_FRAMING))
-    if messages[0].startswith((b"FHS", b"BHS")):
-        del messages[0]
-    for message in messages:
-        syntax = _syntax(message, encoding)
-        text = _decoded(message.rstrip(_FRAMING), syntax.codec)
-        starts = tuple(name + syntax.field for name in ("MSH", *names))
-        # A line end that no segment follows is part of a text.
-        for line in re.split(rf"[\r\n](?=[A-Z][A-Z0-9]{{2}}(?:{re.escape(syntax.field)}|[\r\n]|$))", text):
-            if line.startswith(starts):
-                yield Segment(line, syntax)
+def messages(value: bytes) -> list[bytes]:
+    """The messages of a record, which may hold a batch."""
+    found = _NEXT_MESSAGE.split(value.strip(_FRAMING))
+    return found[1:] if found[0].startswith((b"FHS", b"BHS")) else found
+
+
+def segments(message: bytes, names: tuple[str, ...], encoding: str) -> Iterator[Segment]:
+    """The MSH, and each segment with one of the names. Raises InvalidMessage."""
+    syntax = _syntax(message, encoding)
+    text = _decoded(message.rstrip(_FRAMING), syntax.codec)
+    starts = tuple(name + syntax.field for name in ("MSH", *names))
+    if not text.startswith(starts[0]):
+        raise InvalidMessage("invalid_encoding", f"the MSH segment is not in {syntax.codec}")
+    # A line end that no segment follows is part of a text.
+    for line in re.split(rf"[\r\n](?=[A-Z][A-Z0-9]{{2}}(?:{re.escape(syntax.field)}|[\r\n]|$))", text):
+        if line.startswith(starts):
+            yield Segment(line, syntax)
 
 
 def _syntax(message: bytes, encoding: str) -> Syntax:
@@ -97,8 +116,8 @@ def _syntax(message: bytes, encoding: str) -> Syntax:
     component, repetition, escape, subcomponent = [*header[2].decode(), "", ""][:4]
     fields = re.split(rb"[\r\n]", message, maxsplit=1)[0].decode("latin-1").split(field)
     named = fields[17].partition(repetition)[0].strip().upper() if len(fields) > 17 else ""
-    # ASCII is what an empty MSH-18 means, and senders leave either in place whatever they write.
-    codec = encoding if named in ("", "ASCII", '""') else CHARACTER_SETS.get(named)
+    named = re.sub(r"^ISO[-_ ]IR[-_ ]?", "ISO IR", named)
+    codec = encoding if named in _UNSAID else CHARACTER_SETS.get(named)
     if codec is None:
         if not (found := re.fullmatch(r"(?:ISO[-_ ]?)?8859[-/](\d\d?)|UTF-?8|(?:WINDOWS-|CP)125\d", named)):
             raise InvalidMessage("invalid_encoding", "MSH-18 names a character set that is not supported")

@@ -1,5 +1,6 @@
 """FHIR's `ConceptMap/$translate`, from free text."""
 
+import re
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
@@ -22,6 +23,8 @@ _ISSUE_TYPES = {
     503: "transient",
 }
 _NO_TEXT = "Give the text as the parameter `text`, or as the text of `codeableConcept`."
+_TARGETS = ("target", "targetScope", "targetsystem", "targetSystem")
+_NOT_A_SYSTEM = "The target must be a whole code system, such as http://snomed.info/sct?fhir_vs."
 
 
 def translate_routes(normalize: Callable[[list[Any]], Awaitable[list[Result]]]) -> list[web.RouteDef]:
@@ -36,6 +39,11 @@ def translate_routes(normalize: Callable[[list[Any]], Awaitable[list[Result]]]) 
             text = given.get("text") or ("" if given.get("system") else given.get("code"))
             if not text:
                 return fhir_error(400, _NO_TEXT)
+            if given.get("reverse") == "true":
+                return fhir_error(400, "Free text cannot be translated in reverse.")
+            systems = {_system_of(given[name]) for name in _TARGETS if given.get(name)}
+            if None in systems:
+                return fhir_error(400, _NOT_A_SYSTEM)
             [result] = await normalize([{"id": "1", "text": text}])
         except _NotParameters:
             return fhir_error(400, "The body is not a FHIR Parameters resource.")
@@ -44,7 +52,7 @@ def translate_routes(normalize: Callable[[list[Any]], Awaitable[list[Result]]]) 
         if result["status"] == "rejected":
             reason: Any = result["reason"]
             return fhir_error(400, REJECT_REASONS[reason])
-        return _response(_answer(result, given.get("targetsystem") or given.get("targetSystem")), 200)
+        return _response(_answer(result, systems), 200)
 
     return [web.route("*", path, translate) for path in PATHS]
 
@@ -73,16 +81,24 @@ def _parameters(body: bytes) -> dict[str, str]:
             filter(None, (text_at(c, "display") for c in codings)), ""
         ):
             given.setdefault("text", text)
-        for kind in ("valueString", "valueCode", "valueUri"):
+        for kind in ("valueString", "valueCode", "valueUri", "valueUrl", "valueCanonical"):
             if value := text_at(parameter, kind):
                 given[text_at(parameter, "name")] = value
+        if parameter.get("valueBoolean") is True:
+            given[text_at(parameter, "name")] = "true"
     return given
 
 
-def _answer(result: Result, system: str | None) -> Json:
+def _system_of(target: str) -> str | None:
+    """The system whose codes a value set has. None for a part of one, which cannot be checked here."""
+    uri = re.sub(r"\?fhir_vs$|/vs$", "", target.partition("|")[0])
+    return None if "?" in uri or "/ValueSet/" in uri else uri
+
+
+def _answer(result: Result, systems: set[str | None]) -> Json:
     """A caller takes every match as true of the patient, so only a finding's `code` is ever one."""
     findings = result["findings"]
-    matches = [] if result["status"] == "review" else [m for f in findings for m in _matches(f, system)]
+    matches = [] if result["status"] == "review" else [m for f in findings for m in _matches(f, systems)]
     notes = [_why_not(finding) for finding in findings if not finding["code"]]
     if not (matches or notes):
         notes = ["The concept has no code in the target system."]
@@ -92,12 +108,14 @@ def _answer(result: Result, system: str | None) -> Json:
     return {"resourceType": "Parameters", "parameter": parameters + matches}
 
 
-def _matches(finding: Finding, system: str | None) -> Iterator[Json]:
-    if finding["code"] and finding["about"]:
-        for coding in [finding["about"], *finding.get("mapped", ())]:
-            if system in (None, coding["system"]):
+def _matches(finding: Finding, systems: set[str | None]) -> Iterator[Json]:
+    if (code := finding["code"]) and (own := finding["about"]):
+        if own["code"] != code:  # the personal history of the problem that the text names
+            own = {"code": code, "system": own["system"], "version": own["version"], "display": ""}
+        for coding in [own, *finding.get("mapped", ())]:
+            if systems <= {coding["system"]}:
                 # A map's target is equal to its source or broader, and the model does not keep which.
-                equivalence = "equivalent" if coding is finding["about"] else "relatedto"
+                equivalence = "equivalent" if coding is own else "relatedto"
                 parts = [
                     {"name": "equivalence", "valueCode": equivalence},
                     {"name": "concept", "valueCoding": fhir_coding(coding)},
