@@ -44,6 +44,7 @@ COMMANDS = {
         "clinorm_worker.commands.cli:replay",
         "Submit again what was rejected, or answered by a given model.",
     ),
+    "adopt": ("clinorm_worker.messages.former:adopt", "Upgrade the results of HL7 and FHIR messages."),
     "desk": ("clinorm_worker.desk.commands:app", "Serve the page where coders review entries."),
 }
 

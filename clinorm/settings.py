@@ -63,6 +63,11 @@ class Settings(BaseSettings):
     partitions: int = Field(6, ge=1, description="Partitions of a topic that has to be created.")
     group: str = Field("clinorm", description="The workers' consumer group.")
 
+    @property
+    def lists_topic(self) -> str:
+        """Where workers keep which results belong to each visit's list of diagnoses, and the like."""
+        return f"{self.normalized_topic}-lists"
+
 
 def load_settings(kind: type[Settings], flags: dict[str, Any]) -> Settings:
     """The flags that were given outrank the environment."""

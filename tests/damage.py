@@ -39,4 +39,6 @@ def damaged_json(draw, sound):
 
 def damaged(sound):
     kinds = [damaged_bytes(sound), st.binary(max_size=50)]
-    return st.one_of(*kinds, *([damaged_json(sound)] if sound.startswith((b'{"resourceType', b'{"op"')) else []))
+    return st.one_of(
+        *kinds, *([damaged_json(sound)] if sound.startswith((b'{"resourceType', b'{"op"')) else [])
+    )

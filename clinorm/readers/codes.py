@@ -48,9 +48,13 @@ def as_code(cell: str) -> str:
     return code[:-2] if code.endswith(".0") and len(code) > 7 and code[:-2].isdigit() else code
 
 
+def is_uri(name: str) -> bool:
+    return re.fullmatch(r"[A-Za-z]+:\S+", name) is not None
+
+
 def system_uri(name: str | None, where: object) -> str | None:
     """The URI that a user means: their own, or that of a well-known name."""
-    if not name or re.fullmatch(r"[A-Za-z]+:\S+", name):
+    if not name or is_uri(name):
         return name or None
     if name_key(name) not in SYSTEMS:
         raise InvalidFile(f"{where}: the system {name[:50]!r} is not a URI, icd10, icd10cm, icd9cm or snomed")

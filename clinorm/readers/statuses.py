@@ -23,7 +23,7 @@ _SHOWN = 200  # characters of a status that is not understood
 
 
 class Statuses:
-    """The usual words, under a site's own: `{"03": "negated"}`, or `{"PRB-14=C": "history"}` for one field."""
+    """The usual words, under a site's own: `{"03": "negated"}`, or `{"PRB-14=C": "history"}`."""
 
     def __init__(self, own: Mapping[str, Meaning] | None = None) -> None:
         usual = {_key(word): meaning for meaning, words in message_words("statuses") for word in words}
@@ -34,7 +34,9 @@ class Statuses:
         """None if no value is known."""
         keys = [_key(value) for value in values if value]
         own = self._own
-        found = own and {own.get(_key(f"{field}={value}")) or own.get(_key(value)) for value in values if value}
+        found = own and {
+            own.get(_key(f"{field}={value}")) or own.get(_key(value)) for value in values if value
+        }
         return _strongest(found or ()) or _strongest({self._usual.get(key) for key in keys})
 
     def read(self, statuses: Iterable[Status]) -> Fields:

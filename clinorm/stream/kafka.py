@@ -162,7 +162,7 @@ def ensure_topics(settings: Settings, topics: Iterable[str]) -> None:
         if cluster.controller_id in cluster.brokers:  # the embedded broker has none, and creates on first use
             requests = [
                 NewTopic(name, 1, config=DECISIONS_CONFIG)
-                if name == settings.decisions_topic
+                if name in (settings.decisions_topic, settings.lists_topic)
                 else NewTopic(name, settings.partitions)
                 for name in missing
             ]

@@ -38,7 +38,7 @@ class Pipeline:
         self.decisions = DecisionReader(settings)
         self.follower = Follower(open_registry(settings), stats=self._stats)
         self.consuming = False
-        self._decoder = Decoder(settings.inputs)
+        self._decoder = Decoder(settings.inputs, settings)
         self._overlay = Overlay(self.decisions.log)
 
     def prepare(self) -> None:
@@ -54,6 +54,7 @@ class Pipeline:
                 log.warning("Waiting for %s", error)
                 time.sleep(1)
         self.decisions.start().ready.wait()
+        self._decoder.lists.catch_up()
         if not self.follower.wait(5):
             log.info("Waiting for a model; `clinorm models deploy` makes one active")
             self.follower.wait()

@@ -45,7 +45,12 @@ SOUND = {
     "fhir xml": XML,
     "json": encoded({"op": "d", "ts_ms": 5, "before": {"pk": 7, "dx": ["hta"], "v": 1, "s": "activo"}}),
 }
-FIELDS = {"id_field": "after.pk", "text_field": "after.dx.0", "revision_field": "after.v", "status_field": "after.s"}
+FIELDS = {
+    "id_field": "after.pk",
+    "text_field": "after.dx.0",
+    "revision_field": "after.v",
+    "status_field": "after.s",
+}
 
 
 class Crashes(logging.Handler):
@@ -64,7 +69,9 @@ def crashes_fail():
 
 
 @pytest.mark.parametrize("name", SOUND)
-@settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 100)), database=None)
+@settings(
+    derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 100)), database=None
+)
 @given(data=st.data())
 def test_no_bytes_make_a_decoder_or_the_fhir_output_crash(normalizer, name, data):
     topic = Topic(normalizer, format=name.split()[0], **FIELDS).send(data.draw(damaged(SOUND[name])))

@@ -139,7 +139,9 @@ def test_a_relatives_past_problem_keeps_the_senders_status(output):
     assert status(resource["condition"][0]["extension"][0], "valueCodeableConcept") == "resolved"
 
 
-@pytest.mark.parametrize(("code", "clinical"), [("I10", "active"), (None, "resolved"), ("Z86.79", "resolved")])
+@pytest.mark.parametrize(
+    ("code", "clinical"), [("I10", "active"), (None, "resolved"), ("Z86.79", "resolved")]
+)
 def test_a_past_problem_is_active_only_if_its_own_code_still_holds(output, code, clinical):
     [resource] = output({"id": "1", "text": "hta"}, assertion="history", code=code)
     assert (status(resource, "clinicalStatus"), codes(resource["code"])) == (clinical, ["I10"])

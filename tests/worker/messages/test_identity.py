@@ -108,9 +108,15 @@ def encounter(*contained):
 
 NAMED = encoded(condition("tos", identifier=[{"system": "urn:x", "value": "3"}]))
 FHIR = {
-    "one id in two POSTs": ([request("POST", "Condition", condition(t)) for t in ("tos", "hta")], ["hta", "tos"]),
+    "one id in two POSTs": (
+        [request("POST", "Condition", condition(t)) for t in ("tos", "hta")],
+        ["hta", "tos"],
+    ),
     "a conditional delete": ([NAMED, request("DELETE", "Condition?identifier=urn:x%7C3")], []),
-    "a conditional update": ([NAMED, request("PUT", "Condition?identifier=urn:x|3", condition(id=None))], ["hta"]),
+    "a conditional update": (
+        [NAMED, request("PUT", "Condition?identifier=urn:x|3", condition(id=None))],
+        ["hta"],
+    ),
     "a container drops one": ([encounter(condition()), encounter()], []),
     "a container is deleted": ([encounter(condition()), request("DELETE", "Encounter/e1")], []),
 }

@@ -5,10 +5,10 @@ import pytest
 from benchmarks.cluster import Cluster, fresh_settings, wait_for
 from clinorm.stream.kafka import ensure_topics, producer, read_topics
 from clinorm_schemas.standing import standing
+from clinorm_worker.commands.tail import current_results
 from clinorm_worker.decode import Decoder
 from clinorm_worker.messages import MessageFormat
 from clinorm_worker.messages.former import adopt_results
-from clinorm_worker.tail import current_results
 from tests.worker.messages.samples import PID, PV1, Topic, bundle, condition, encoded, hl7, status, valid
 
 TRANSLATE = "/fhir/ConceptMap/$translate"
@@ -142,7 +142,11 @@ def test_translate_matches_only_what_is_true_of_the_patient(cluster, query, body
         (encoded(condition()), {}, 400),
         (parameters(name="system", valueUri="urn:x"), {}, 400),
         (of_text("x" * 1001), {}, 400),
-        (of_text("hta").replace(b"}]", b'}, {"name": "target", "valueUri": "urn:x?fhir_vs=isa/1"}]'), {}, 400),
+        (
+            of_text("hta").replace(b"}]", b'}, {"name": "target", "valueUri": "urn:x?fhir_vs=isa/1"}]'),
+            {},
+            400,
+        ),
         (of_text("hta"), {"Host": "example.org"}, 403),
     ],
     ids=["not JSON", "not Parameters", "no text", "long text", "part of a system", "another host"],

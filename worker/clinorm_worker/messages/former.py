@@ -68,7 +68,7 @@ def adopt(settings: Settings) -> None:
 
 
 def adopt_results(settings: Settings) -> int:
-    from clinorm_worker.tail import current_results
+    from clinorm_worker.commands.tail import current_results
 
     kafka.ensure_topics(settings, [settings.lists_topic])
     topic, adopted = ListTopic(settings), 0

@@ -98,9 +98,15 @@ class _Diagnoses:
                 self._members(context)
             return
         if identifier:
-            key = (*name, "DG1", *identifier) if name else (*context.sender, "DG1", context.patient, *identifier)
+            key = (
+                (*name, "DG1", *identifier)
+                if name
+                else (*context.sender, "DG1", context.patient, *identifier)
+            )
         elif not name:
-            yield InvalidMessage("missing_id", "a DG1 segment has neither DG1-20 nor a visit (PV1-19, PID-18)")
+            yield InvalidMessage(
+                "missing_id", "a DG1 segment has neither DG1-20 nor a visit (PV1-19, PID-18)"
+            )
             return
         elif not (text or coded[0]):
             yield InvalidMessage("missing_id", "a DG1 segment deletes, but has neither DG1-20 nor DG1-3")
