@@ -6,7 +6,7 @@ from clinorm_worker.messages.former import lists_of
 from clinorm_worker.messages.lists import Listed, place_of
 from tests.worker.messages.samples import PID, PV1, Topic, bundle, condition, encoded, hl7, segment
 
-OTHER_VISIT = PV1.replace("V1", "V2")
+OTHER_VISIT = PV1.replace("|V1", "|V2")
 
 
 def dg1(text, action="", identifier=""):

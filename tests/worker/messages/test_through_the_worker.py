@@ -86,7 +86,7 @@ def test_each_kind_of_message_ends_as_results_and_as_fhir(cluster):
 
 
 def test_a_snapshot_withdraws_what_another_worker_and_the_last_release_published(cluster, normalizer):
-    settings, visit = cluster.settings, PV1.replace("V1", "V7")
+    settings, visit = cluster.settings, PV1.replace("|V1", "|V7")
     [old] = normalizer.normalize(["gota"], ["EHR/NORTH/VISIT/P1/V7/3"])
     old |= {"patient": "P1", "metadata": {"message": "M0", "visit": "V7"}}
     client = producer(settings)
