@@ -40,5 +40,10 @@ def damaged_json(draw, sound):
 def damaged(sound):
     kinds = [damaged_bytes(sound), st.binary(max_size=50)]
     return st.one_of(
-        *kinds, *([damaged_json(sound)] if sound.startswith((b'{"resourceType', b'{"op"')) else [])
+        *kinds,
+        *(
+            [damaged_json(sound)]
+            if b"\n" not in sound and sound.startswith((b'{"resourceType', b'{"op"'))
+            else []
+        ),
     )

@@ -76,6 +76,11 @@ def split_lines(lines: Iterator[tuple[int, str]], separator: str, where: str) ->
         except csv.Error:
             cells = None
         if cells is not None and not (used and separator == "\t" and any("\t" in cell for cell in cells)):
+            if used and _holds_rows(cells, [line, *(text for _, text in used)], separator):
+                raise InvalidFile(
+                    f"{where}, lines {number} to {used[-1][0]}: stray quotes seem to join several rows into "
+                    "one cell; remove them or, if that is one text, give the table as xlsx or JSON Lines"
+                )
             yield number, cells
         elif separator in ",;":
             raise InvalidFile(
@@ -86,3 +91,25 @@ def split_lines(lines: Iterator[tuple[int, str]], separator: str, where: str) ->
             # Databases write tab-separated files with no quoting at all: the quote is part of the text.
             again.extendleft(reversed(used))
             yield number, line.rstrip("\r\n").split(separator)
+
+
+def _holds_rows(cells: list[str], lines: list[str], separator: str) -> bool:
+    """Whether the lines of a row look like rows themselves, and not like a text with line breaks."""
+    first, *rest = (line.strip().split(separator) for line in lines if line.strip())
+    if len(cells) == 1 or not rest:
+        return False
+    # The text's own column tells nothing, but the id or the code at the other end of a row does.
+    at = -1 if re.search(r"[\r\n]", cells[0]) else 0
+    swallowed = [first, *rest[:-1]] if at else rest
+    kind = _kind(cells[at])
+    alike = [row for row in swallowed if len(row) >= len(cells) and _kind(row[at]) == kind]
+    if kind in ("number", "date", "code"):
+        return bool(alike)
+    return kind == "word" and len(rest) > 1 and all(len(row) == len(cells) for row in (first, *rest))
+
+
+def _kind(cell: str) -> str:
+    cell = cell.strip()
+    if not re.search(r"\d", cell) or " " in cell:
+        return "word" if cell else "blank"
+    return "code" if re.search(r"[^\W\d]", cell) else "number" if cell.isdecimal() else "date"

@@ -15,7 +15,7 @@ from clinorm.readers.tables.delimited import Rows, delimited_rows
 from clinorm.readers.tables.text import read_lines
 
 JSON_LINES = (".jsonl", ".ndjson", ".json")
-WORKBOOKS = (".xlsx", ".xlsm")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 MAX_JSON_FIELDS = 1000
 
 
@@ -39,7 +39,7 @@ def read_table(path: Path | str, columns: Sequence[Column], options: ReadOptions
 
 def open_table(path: Path, columns: Sequence[Column], options: ReadOptions) -> Table:
     suffix = path.suffix.lower()
-    if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
+    if suffix in (".xlsb", ".ods", ".numbers"):
         raise InvalidFile(f"{path}: {suffix} workbooks are not read; save it as xlsx or CSV")
     if suffix in JSON_LINES:
         return _json_table(path, columns, options)
@@ -84,7 +84,7 @@ def _filled(rows: Rows, header: Header, width: int, positions: list[int | None],
 def _json_table(path: Path, columns: Sequence[Column], options: ReadOptions) -> Table:
     # A first pass finds the columns, since a record may leave out any field.
     fields: dict[str, Any] = {}
-    for number, _, record in _json_lines(path, options):
+    for number, _, record in json_lines(path, options):
         fields.update(record)
         if len(fields) > MAX_JSON_FIELDS:
             raise InvalidFile(f"{path}, line {number}: over the limit of {MAX_JSON_FIELDS:,} field names")
@@ -95,7 +95,7 @@ def _json_table(path: Path, columns: Sequence[Column], options: ReadOptions) -> 
     positions = header.positions(columns, str(path))
 
     def rows() -> Iterator[Row]:
-        for number, line, record in _json_lines(path, options):
+        for number, line, record in json_lines(path, options):
             # Numbers stay as typed: 250.10 is not the code 250.1.
             typed = json.loads(line, parse_float=str, parse_int=str) if _has_float(record) else record
             cells = [_cell(record.get(name), typed.get(name)) for name in names]
@@ -105,7 +105,7 @@ def _json_table(path: Path, columns: Sequence[Column], options: ReadOptions) -> 
     return Table(names, positions, rows())
 
 
-def _json_lines(path: Path, options: ReadOptions) -> Iterator[tuple[int, str, dict[str, Any]]]:
+def json_lines(path: Path, options: ReadOptions) -> Iterator[tuple[int, str, dict[str, Any]]]:
     for number, line in enumerate(read_lines(path, options.encoding), 1):
         if line.isspace():
             continue

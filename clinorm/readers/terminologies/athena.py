@@ -42,8 +42,12 @@ def read_athena(release: Release, language: str, options: ReadOptions) -> Listin
             retired.add(code)
             continue
         version = versions.get(vocabulary) or versions.get("None")  # the row `None` dates the download
-        is_category = "nonbill" in kind or kind.endswith(("Chapter", "Hierarchy"))
+        # The class "Hierarchy" is given to every code of three characters, even to one that is final.
+        is_category = "nonbill" in kind or kind.endswith("Chapter") or ("Hierarchy" in kind and "-" in code)
         by_id[key] = Concept(as_code(code), [name], system, version, selectable=not is_category)
+    subdivided = {(c.system, c.code.partition(".")[0]) for c in by_id.values() if "." in c.code}
+    for concept in by_id.values():
+        concept.selectable &= (concept.system, concept.code) not in subdivided
     if missing := wanted - set(map(name_key, systems)):
         found = ", ".join(sorted(systems)[:50])
         raise InvalidFile(f"{release.path} has no vocabulary {min(missing)!r} (found: {found})")

@@ -1,6 +1,7 @@
 """Ontologies in OBO format."""
 
 import io
+import re
 from pathlib import Path
 
 import fastobo
@@ -12,12 +13,19 @@ from clinorm.thesaurus import Concept
 
 # The parser is strict, and published ontologies have their faults in definitions and cross-references.
 USED = ("[", "id:", "name:", "synonym:", "is_a:", "is_obsolete:", "ontology:", "data-version:")
+# Kinds of synonym that an ontology keeps only to say that they should not be used, by id or description.
+_DISCARDED = re.compile(r"obsolet|discard|deprecat|exclude|dubious|ambiguous|no longer|incorrect", re.I)
 
 
 def read_obo(path: Path) -> Listing:
     """Terms with their EXACT synonyms. A broader, narrower or related one is another concept."""
     # Other lines are left empty, so that errors give the file's own line numbers.
-    text = "".join(line.strip() + "\n" if line.startswith(USED) else "\n" for line in read_lines(path))
+    lines, discarded = [], set()
+    for line in read_lines(path):
+        lines.append(line.strip() if line.startswith(USED) else "")
+        if line.startswith("synonymtypedef:") and _DISCARDED.search(line):
+            discarded.add(line.partition(":")[2].split()[0])
+    text = "\n".join(lines) + "\n"
     concepts, retired = [], set()
     try:
         frames = fastobo.iter(io.BytesIO(text.encode()), threads=1)
@@ -31,7 +39,9 @@ def read_obo(path: Path) -> Listing:
                 if isinstance(clause, fastobo.term.NameClause):
                     concept.terms.insert(0, clause.name)
                 elif isinstance(clause, fastobo.term.SynonymClause) and clause.synonym.scope == "EXACT":
-                    concept.terms.append(clause.synonym.desc)
+                    kind = str(clause.synonym.type or "")
+                    if kind not in discarded and not _DISCARDED.search(kind):
+                        concept.terms.append(clause.synonym.desc)
                 elif isinstance(clause, fastobo.term.IsAClause):
                     concept.parents.append(str(clause.term))
                 elif isinstance(clause, fastobo.term.IsObsoleteClause) and clause.obsolete:

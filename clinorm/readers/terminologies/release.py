@@ -5,8 +5,10 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from operator import itemgetter
 from pathlib import Path, PurePath
+from typing import IO
 
 from clinorm.errors import InvalidFile
 from clinorm.readers.tables.delimited import split_lines
@@ -51,20 +53,33 @@ class Release:
 
     def find(self, pattern: str) -> list[str]:
         """The files whose name, without its folder, fits a regular expression."""
-        return [name for name in self._names if re.fullmatch(pattern, PurePath(name).name, re.IGNORECASE)]
+        shown = (name for name in self._names if not PurePath(name).name.startswith("._"))  # macOS adds these
+        return [name for name in shown if re.fullmatch(pattern, PurePath(name).name, re.IGNORECASE)]
 
     def where(self, name: str) -> str:
         return f"{self.path}: {name}" if self._zipped else str(self._folder / name)
 
     def lines(self, name: str) -> Iterator[str]:
         """A file's lines. Every standard here is UTF-8, whatever a site's own tables are."""
+        with self._open(name) as file:
+            yield from decode_lines(file, self.where(name))
+
+    def read(self, name: str, limit: int) -> bytes:
+        """A document's bytes, since XML names its own encoding."""
+        with self._open(name) as file:
+            if len(data := file.read(limit + 1)) > limit:
+                raise InvalidFile(f"{self.where(name)} is over the limit of {limit >> 20} MB")
+        return data
+
+    @contextmanager
+    def _open(self, name: str) -> Iterator[IO[bytes]]:
         if not self._zipped:
             with (self._folder / name).open("rb") as file:
-                yield from decode_lines(file, self.where(name))
+                yield file
             return
         try:
             with zipfile.ZipFile(self.path) as archive, archive.open(name) as member:
-                yield from decode_lines(member, self.where(name))
+                yield member
         except _DAMAGED_ZIP:
             raise InvalidFile(f"{self.where(name)} is damaged, or has a password") from None
 

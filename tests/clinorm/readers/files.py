@@ -3,6 +3,7 @@
 import json
 
 import openpyxl
+import xlwt
 
 CORE = "900000000000207008"
 SYNONYM, FSN = "900000000000013009", "900000000000003001"
@@ -208,3 +209,91 @@ TABULAR = """<?xml version="1.0" encoding="utf-8"?>
  </diag></section></chapter>
 </ICD10CM.tabular>
 """
+
+
+def _rubric(kind, text, language="en"):
+    return f'<Rubric kind="{kind}"><Label xml:lang="{language}">{text}</Label></Rubric>'
+
+
+CLAML = f"""<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE ClaML SYSTEM "ClaML.dtd">
+<ClaML version="2.0.0"><Identifier authority="WHO" uid="x"/><Title name="ICD-10-EN" version="2019"/>
+<ModifierClass modifier="M4" code=".0">{_rubric("preferred", "With coma")}
+ {_rubric("inclusion", "Hypoglycaemic coma")}</ModifierClass>
+<ModifierClass modifier="M4" code=".1">{_rubric("preferred", "With ketoacidosis")}</ModifierClass>
+<ModifierClass modifier="M5" code="0">{_rubric("preferred", "Controlled")}</ModifierClass>
+<Class code="E10-E14" kind="block"><ModifiedBy code="M4"/>{_rubric("preferred", "Diabetes")}</Class>
+<Class code="E11" kind="category"><SuperClass code="E10-E14"/><ModifiedBy code="M5"/>
+ {_rubric("preferred", "Type 2 diabetes")}</Class>
+<Class code="E12" kind="category"><SuperClass code="E10-E14"/>
+ <ModifiedBy code="M4" all="false"><ValidModifierClass code=".1"/></ModifiedBy>
+ {_rubric("preferred", "Malnutrition diabetes")}</Class>
+<Class code="E13" kind="category"><SuperClass code="E10-E14"/><ExcludeModifier code="M4"/>
+ {_rubric("preferred", 'Steroid diabetes<Reference class="in brackets">T38.0</Reference>')}
+ {_rubric("inclusion", '<Fragment type="list">Diabetes:</Fragment><Fragment>iatrogenic</Fragment>')}
+ {_rubric("inclusion", "Any condition in E16 from drugs")}{_rubric("exclusion", "glycosuria")}</Class>
+<Class code="C25" kind="category">{_rubric("preferred", "Cancer of pancreas")}</Class>
+<Class code="C25.0" kind="category"><SuperClass code="C25"/>{_rubric("preferred", "Head of pancreas")}
+ {_rubric("preferredLong", "Cancer: Head of pancreas")}{_rubric("inclusion", "Uncinate process")}</Class>
+</ClaML>
+"""
+
+ORDER = "".join(
+    f"{number:05} {code:7} {valid} {title[:20]:60} {title}\r\n"
+    for number, (code, valid, title) in enumerate(
+        [
+            ("I50", 0, "Heart failure"),
+            ("I5020", 1, "Systolic (congestive) failure of the heart"),
+            ("I509", 1, "Heart failure, unspecified"),
+            ("M8440XA", 1, "Pathological fracture, initial encounter"),
+        ],
+        1,
+    )
+)
+
+INDEX = """<ICD10CM.index><version>2026</version><letter><title>F</title>
+<mainTerm><title>Failure, failed</title>
+ <term level="1"><title>cardiac<nemod>(senile)</nemod></title><code>I50.9</code>
+  <term level="2"><title>systolic</title><code>I50.20</code></term>
+  <term level="2"><title>with</title>
+   <term level="3"><title>weak beat NEC</title><code>I50.20</code></term>
+   <term level="3"><title>goiter</title><code>I50.9</code><manif>E04.9</manif></term></term>
+  <term level="2"><title>specified NEC</title><code>I50.9</code></term>
+  <term level="2"><title>chronic</title><code>I50.-</code></term>
+  <term level="2"><title>newborn</title><code>P29.0</code></term></term></mainTerm>
+<mainTerm><title>Fracture, spontaneous</title><code>M84.40XA</code></mainTerm>
+<mainTerm><title>Weak heart</title><see>Failure, cardiac</see></mainTerm>
+</letter></ICD10CM.index>
+"""
+
+BULK = "".join(
+    json.dumps(resource) + "\n"
+    for resource in (
+        {
+            "resourceType": "Condition",
+            "id": "a",
+            "subject": {"reference": "Patient/1"},
+            "code": {"text": "tos"},
+        },
+        {"resourceType": "Patient", "id": "1", "text": {"div": "<div>Ana</div>"}},
+        {
+            "resourceType": "Condition",
+            "id": "b",
+            "code": {"coding": [{"display": "asma"}]},
+            "verificationStatus": {"coding": [{"code": "refuted"}]},
+        },
+        {"resourceType": "Bundle", "entry": [{"request": {"method": "DELETE", "url": "Condition/c"}}]},
+    )
+)
+
+
+def old_workbook(path, rows):
+    """A cell is a value, or a value and its format."""
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("A")
+    for number, row in enumerate(rows):
+        for column, cell in enumerate(row):
+            value, shown = cell if isinstance(cell, tuple) else (cell, "General")
+            sheet.write(number, column, value, xlwt.easyxf(num_format_str=shown))
+    book.save(path)
+    return path

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from clinorm.errors import InvalidFile
 from clinorm.readers import ReadOptions, read_entries, read_history, read_labelled, read_thesaurus
 from tests.clinorm.readers import files
+from tests.clinorm.readers.test_maps import SSSOM
 from tests.clinorm.readers.test_thesauri import CONCEPT_MAP
 from tests.damage import damaged
 
@@ -41,8 +42,11 @@ def repacked(path):
 
 
 READERS = {
-    **dict.fromkeys(["a.csv", "a.tsv", "a.txt", "a.jsonl", "a.xlsx"], table),
+    **dict.fromkeys(["a.csv", "a.tsv", "a.txt", "a.jsonl", "a.xlsx", "a.xls", "a.ndjson"], table),
     **dict.fromkeys(["a.obo", "a.json", "a.xml", "rf2.zip", "MRCONSO.RRF", "CONCEPT.csv"], thesaurus),
+    **dict.fromkeys(["claml.xml", "order.txt"], thesaurus),
+    "index.xml": lambda path: read_thesaurus([path, path.parent / "order.txt"], "en"),
+    "map.tsv": lambda path: thesaurus(path.parent / "a.csv", [path]),
     "sheet.xml": repacked,
     "sct2_Description*": thesaurus,
     "map.json": lambda path: thesaurus(path.parent / "rf2", [path]),
@@ -60,10 +64,16 @@ def folder(tmp_path_factory):
         "a.json": files.CODESYSTEM,
         "a.xml": files.TABULAR,
         "MRCONSO.RRF": files.MRCONSO,
+        "claml.xml": files.CLAML,
+        "order.txt": files.ORDER,
+        "index.xml": files.INDEX,
+        "a.ndjson": files.BULK,
+        "map.tsv": SSSOM,
         "map.json": json.dumps(CONCEPT_MAP),
     }
     for name, text in texts.items():
         files.write(folder / name, text)
+    files.old_workbook(folder / "a.xls", [["text", "code", "term"], ["tos", 1.5, "tos"]])
     book = files.workbook(folder / "a.xlsx", A=[["text", "code", "term"], ["tos", 1.5, "tos"]])
     with zipfile.ZipFile(book) as archive:
         files.write(folder / "sheet.xml", archive.read(SHEET))

@@ -49,8 +49,8 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, name):
         ),
         ("a.csv", "text,code\n" + "x" * MAX_LINE, "line 2: over the limit"),
         ("a.jsonl", '{"text": "a", "code": "b"}\n{"text": "secreto\n', "line 2: not JSON Lines"),
-        ("a.xlsx", CLEAN, "not an xlsx workbook"),
-        ("a.xls", CLEAN, "save it as xlsx"),
+        ("a.xlsx", CLEAN, "not an Excel workbook"),
+        ("a.ods", CLEAN, "save it as xlsx"),
     ],
     ids=range(11),
 )
@@ -174,3 +174,49 @@ def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, texts, sepa
     writer.writerows([("id", "text"), *enumerate(texts)])
     path = write(tmp_path_factory.getbasetemp() / "written.csv", file.getvalue())
     assert [entry["text"] for entry in read_entries(path)] == texts
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,text\n1,"tos\n2,asma\n3,talla 5"\n',
+        'id;text;code\nA-1;"tos;R05\nA-2;asma";J45\n',
+        'text,code\n"tos,R05\nasma,J45\ntalla 5",R62\n',
+        'sala,text\nnorte,"tos\nsur,asma\neste,talla 5"\n',
+    ],
+)
+def test_two_stray_quotes_do_not_merge_rows(tmp_path, content):
+    with pytest.raises(InvalidFile, match=r"lines 2 to [34]: stray quotes"):
+        list(read_entries(write(tmp_path / "a.csv", content)))
+
+
+def test_a_text_of_several_lines_may_hold_the_separator(tmp_path):
+    path = write(tmp_path / "a.csv", 'id,text\n1,"tos\ndm2, asma\nhta, gota"\n')
+    assert [entry["text"] for entry in read_entries(path)] == ["tos\ndm2, asma\nhta, gota"]
+
+
+def test_an_id_that_a_spreadsheet_changed_is_mended_or_refused(tmp_path, caplog):
+    path = write(tmp_path / "a.csv", "id,text\n7.0,tos\n7.10,asma\n12E34,gota\n")
+    assert [entry["id"] for entry in read_entries(path)] == ["7", "7.10", "12E34"]
+    assert "ids such as 1.0" in caplog.text
+    with pytest.raises(InvalidFile, match="row 2: a spreadsheet has rounded the id"):
+        list(read_entries(write(path, "id,text\n1.63E+16,tos\n")))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", '{"id": 7, "withdrawn": true}'),
+        ("a.csv", "id,withdrawn\n7,TRUE\n"),
+        ("a.csv", "id,text,withdrawn\n7,,1\n"),
+    ],
+)
+def test_a_file_may_hold_only_a_withdrawal(tmp_path, name, content):
+    assert list(read_entries(write(tmp_path / name, content))) == [{"id": "7", "text": "", "withdrawn": True}]
+
+
+def test_a_workbook_that_exhausts_memory_is_not_called_damaged(tmp_path, monkeypatch):
+    path = workbook(tmp_path / "a.xlsx", A=[["text"], ["tos"]])
+    monkeypatch.setattr(openpyxl, "load_workbook", lambda *_, **__: bytearray(2**60))
+    with pytest.raises(InvalidFile, match="does not fit in memory"):
+        read_entries(path)
