@@ -11,12 +11,13 @@ from clinorm.match.trees import Trees
 
 # From the trees' scores so far to each row's gradient and curvature.
 Objective = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+_BINS = 64
 
 
 def boost(table: np.ndarray, objective: Objective, rounds: int, settings: Mapping[str, Any]) -> Trees:
     booster = xgboost.train(
-        {"base_score": 0, "max_bin": 64, "disable_default_eval_metric": True, **settings},
-        xgboost.QuantileDMatrix(table, max_bin=64),
+        {"base_score": 0, "max_bin": _BINS, "nthread": 1, "disable_default_eval_metric": True, **settings},
+        xgboost.QuantileDMatrix(table, max_bin=_BINS, nthread=1),
         rounds,
         obj=lambda scores, _: objective(scores),
     )

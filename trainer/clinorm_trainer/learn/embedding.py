@@ -5,19 +5,16 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
-from clinorm.kernels.compile import kernel
 from clinorm.match.retrieve.embedding import DIMENSIONS, SEARCHED, UNIT, Embedding, project
 from clinorm.match.retrieve.index import Sparse
 from clinorm.match.tables import Profiles, Terms
+from clinorm_trainer.learn.contrast import descend
 
-_BATCH = 512
-_EPOCHS = 16
-_MOST_STEPS = 900
-_SHARPNESS = 11.0  # the inverse of the softmax temperature
-_RATE = 0.25
-_TRAINED = 256  # dimensions, before the main ones are kept
+_BATCH = 256
+_MOST_EPOCHS = 16
+_STEPS_PER_ROOT = 5  # of the number of terms; many terms repeat their words, so need fewer epochs
+_TRAINED = 192  # dimensions, before the main ones are kept
 _RELATIVES = 0.2  # the share of partners that come from the concept's family instead
-_DROPOUT = 0.2  # of a term's trigrams and words; it is also all that a concept with one term learns from
 
 
 def train_embedding(vectors: Sparse, terms: Terms, profiles: Profiles, width: int, seed: int) -> Embedding:
@@ -47,23 +44,18 @@ def _train_table(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each index column's row, and the table of rows."""
     random = np.random.default_rng(seed)
-    columns, rows = np.unique(vectors.columns, return_inverse=True)
+    columns = np.flatnonzero(np.bincount(vectors.columns))
     row_of = np.full(width, -1, np.int32)
     row_of[columns] = np.arange(len(columns))
-    terms = Sparse(vectors.starts, rows.astype(np.int32), vectors.weights)
+    terms = Sparse(vectors.starts, row_of[vectors.columns], vectors.weights)
     # Random vectors keep TF-IDF's own geometry, so training only has to add to it.
     table = random.standard_normal((len(columns), _TRAINED), np.float32) / np.float32(np.sqrt(_TRAINED))
-    squares = np.full(len(columns), 1e-2, np.float32)
     synonym_of, relative_of = _partners(concept_of, random), _partners(family_of, random)
     chances = np.cumsum(np.where(np.bincount(concept_of)[concept_of] > 1, 1, 0.3))  # synonyms teach the most
-    for _ in range(min(_EPOCHS * len(concept_of) // _BATCH + 1, _MOST_STEPS)):
-        anchors = np.searchsorted(chances, random.random(min(_BATCH, len(concept_of))) * chances[-1])
-        others = np.where(random.random(len(anchors)) < _RELATIVES, relative_of(anchors), synonym_of(anchors))
-        batch = np.concatenate([anchors, others])
-        cells = int((terms.starts[batch + 1] - terms.starts[batch]).sum())
-        kept = random.random(cells, np.float32) >= _DROPOUT
-        gradient = _contrastive_gradient(_sums(terms, batch, kept, table), concept_of[anchors])
-        _descend(terms, batch, kept, gradient, table, squares)
+    steps = min(_MOST_EPOCHS * len(concept_of) // _BATCH + 1, int(_STEPS_PER_ROOT * len(concept_of) ** 0.5))
+    anchors = np.searchsorted(chances, random.random((steps, min(_BATCH, len(concept_of)))) * chances[-1])
+    others = np.where(random.random(anchors.shape) < _RELATIVES, relative_of(anchors), synonym_of(anchors))
+    descend(terms, np.hstack([anchors, others]), concept_of[anchors], table, random)
     table = table @ _main_axes(terms, table, random)
     return row_of, np.rint(table * (127 / np.quantile(np.abs(table), 0.9999))).clip(-127, 127).astype(np.int8)
 
@@ -95,56 +87,3 @@ def _main_axes(terms: Sparse, table: np.ndarray, random: np.random.Generator) ->
     axes = np.linalg.eigh(points.T @ points)[1][:, -DIMENSIONS:]
     # A rotation spreads the variance evenly, so that eight bits serve every axis.
     return axes @ np.linalg.qr(random.standard_normal((DIMENSIONS, DIMENSIONS), np.float32))[0]
-
-
-def _contrastive_gradient(points: np.ndarray, concepts: np.ndarray) -> np.ndarray:
-    """Of the cross-entropy with which each point picks its partner from the other half."""
-    lengths = np.linalg.norm(points, axis=1, keepdims=True) + 1e-6
-    units = points / lengths
-    anchors, others = np.split(units, 2)
-    odds = np.exp(_SHARPNESS * (anchors @ others.T))
-    partners = odds.diagonal().copy()
-    odds *= concepts[:, None] != concepts
-    np.fill_diagonal(odds, partners)
-    odds *= 1 / odds.sum(1, keepdims=True) + 1 / odds.sum(0)
-    odds[np.diag_indices_from(odds)] -= 2
-    gradient = np.concatenate([odds @ others, odds.T @ anchors])
-    return (gradient - units * (gradient * units).sum(1, keepdims=True)) / lengths
-
-
-@kernel
-def _sums(terms: Sparse, batch: np.ndarray, kept: np.ndarray, table: np.ndarray) -> np.ndarray:
-    points, seen = np.zeros((len(batch), table.shape[1]), np.float32), 0
-    for place, term in enumerate(batch):
-        for cell in range(terms.starts[term], terms.starts[term + 1]):
-            if kept[seen] or cell == terms.starts[term + 1] - 1:
-                row, weight = terms.columns[cell], terms.weights[cell]
-                for axis in range(table.shape[1]):
-                    points[place, axis] += weight * table[row, axis]
-            seen += 1
-    return points
-
-
-@kernel
-def _descend(
-    terms: Sparse,
-    batch: np.ndarray,
-    kept: np.ndarray,
-    gradient: np.ndarray,
-    table: np.ndarray,
-    squares: np.ndarray,
-) -> None:
-    """AdaGrad, with one rate for each row of the table."""
-    seen = 0
-    for place, term in enumerate(batch):
-        square = np.float32(0)
-        for axis in range(table.shape[1]):
-            square += gradient[place, axis] ** 2
-        for cell in range(terms.starts[term], terms.starts[term + 1]):
-            if kept[seen]:
-                row, weight = terms.columns[cell], terms.weights[cell]
-                squares[row] += weight * weight * square
-                step = np.float32(_RATE) * weight / np.sqrt(squares[row])
-                for axis in range(table.shape[1]):
-                    table[row, axis] -= step * gradient[place, axis]
-            seen += 1

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from math import sqrt
 from random import Random
+from threading import Lock
 
 import igraph
 
@@ -13,6 +14,7 @@ from clinorm_trainer.learn.differences import Differences, Pair
 _PAPER_THRESHOLD = 20 / 4
 _PAPER_PAIRS = 5_956_368
 _LARGE_CLASS = 3
+_SEEDING = Lock()  # igraph has one generator of random numbers for all threads
 
 
 def edge_threshold(pairs: int) -> int:
@@ -51,8 +53,10 @@ def _within_communities(edges: Mapping[Pair, int], seed: int) -> list[Pair]:
     kept: list[Pair] = []
     for component in graph.connected_components().subgraphs():
         _cut_lone_links(component)
-        igraph.set_random_number_generator(Random(seed))
-        for community in component.community_label_propagation(weights="weight").subgraphs():
+        with _SEEDING:
+            igraph.set_random_number_generator(Random(seed))
+            communities = component.community_label_propagation(weights="weight")
+        for community in communities.subgraphs():
             _cut_lone_links(community)  # a link's detours may have run through other communities
             words = community.vs["name"]
             kept += [(min(words[a], words[b]), max(words[a], words[b])) for a, b in community.get_edgelist()]
