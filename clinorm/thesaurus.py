@@ -1,9 +1,14 @@
 """What a model is trained from: concepts with their terms, and entries that were coded before."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-from clinorm_schemas.results import Coding
+from clinorm_schemas.results import Coding, Origin
+
+# What the past means for a problem. A lifelong one is still true and an episode is over. A lasting one, such
+# as gallstones, stays until it is cured, so a date does not tell.
+Course = Literal["lifelong", "lasting", "episode", "symptom"]
+COURSES: dict[str, Course] = {course: course for course in get_args(Course)}
 
 
 @dataclass(slots=True)
@@ -15,7 +20,19 @@ class Concept:
     parents: list[str] = field(default_factory=list)
     selectable: bool = True  # False for a category that is not itself a valid code
     mapped: list[Coding] = field(default_factory=list)  # the same concept in a second code system
-    proposed_terms: list[str] = field(default_factory=list)  # unconfirmed: they only ever lead to review
+    proposed_terms: list[str] = field(default_factory=list)  # doubtful: they only ever lead to review
+    origins: dict[str, Origin] = field(default_factory=dict)  # of each term that is not the list's own
+    course: Course | None = None
+    history_codes: dict[str, str] = field(default_factory=dict)  # by assertion: history, family
+
+    def origin(self, term: str) -> Origin:
+        return self.origins.get(term, "list")
+
+    def add(self, term: str, origin: Origin, proposed: bool = False) -> None:
+        """A term that the concept already has stays as it is."""
+        if term not in self.terms and term not in self.proposed_terms:
+            (self.proposed_terms if proposed else self.terms).append(term)
+            self.origins[term] = origin
 
 
 Thesaurus = dict[str, Concept]  # by code
@@ -24,3 +41,11 @@ Thesaurus = dict[str, Concept]  # by code
 class HistoryRow(NamedTuple):
     text: str
     code: str
+
+
+class CheckedRow(NamedTuple):
+    """An entry whose answer a person has checked. Confidence is calibrated on such rows."""
+
+    text: str
+    codes: tuple[str, ...]  # equally right; none if no concept is
+    audited: bool = False  # it was drawn from the entries that a model had coded

@@ -1,8 +1,9 @@
-"""What a site can set when it trains a model."""
+"""What a site can set when it trains a model. A model keeps these under their names, which may not change."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+
+from clinorm.languages.pack import Pack, SiteFiles
 
 ENCODER_STEPS = 300
 
@@ -12,7 +13,9 @@ class TrainingOptions:
     language: str
     threshold: float = 0.9  # the least confidence at which an entry is coded
     seed: int = 0
-    cues: Mapping[str, Any] | None = None  # as `read_cues` gives them; None takes the language's bundled cues
+    site_files: SiteFiles = field(default_factory=dict)  # the site's own cues, lexicon and starter rows
+    starter: bool = True  # whether the starter vocabulary is added
+    initial_encounter: bool = False  # whether an injury is published under its initial-encounter code
     always_review: Sequence[str] = ()  # codes
     forced: Sequence[tuple[str, str]] = ()  # pairs of words that mean the same
     vetoed: Sequence[tuple[str, str]] = ()  # pairs that never do
@@ -20,3 +23,7 @@ class TrainingOptions:
     encoder_steps: int = ENCODER_STEPS  # the most batches that tune it
     decisions: Sequence[str] = ()  # ids of the decisions that are among the history
     inputs: Mapping[str, str] = field(default_factory=dict)  # each input file's checksum, by name
+
+    @property
+    def pack(self) -> Pack:
+        return Pack(self.language, self.site_files)

@@ -3,19 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
-from itertools import pairwise
 from random import Random
 from typing import NamedTuple
 
+from clinorm_trainer.corpus.history import FOLDS
 from clinorm_trainer.corpus.noise import garbled, reworded, with_a_strange_word
 from clinorm_trainer.corpus.terms import Corpus, Term, Use
 
 ENOUGH_HISTORY = 300  # distinct wordings, from which confidence is calibrated on history
-_MOST_FOLDS = 8
-_TERMS_BUILT = 200_000  # over all folds, where history does not call for more
-_BLOCK = 40  # history rows that are held out together
-_MOST_ENTRIES = 30_000  # of each kind below, over all folds
+_TERMS_BUILT = 60_000  # over all folds, where history does not call for more
+_ROWS_WANTED = 15_000  # held-out history rows, over all folds
+_MOST_ENTRIES = 24_000  # that are held out, over all folds
 _MOST_TERMS, _TERMS_BESIDE_HISTORY = 16_000, 5000
+_ONE_TERM_IN = 8  # is held out in a fold
+_ONE_STARTER_TERM_IN, _ONE_PROBLEM_IN = 5, 8
 _LEAST_GENERATED, _MOST_GENERATED = 600, 4000
 _SHORTEST_GARBLED = 6
 _TINY = 200  # terms; fewer show too seldom that a near match can be wrong
@@ -43,24 +44,20 @@ class Fold(NamedTuple):
 
 
 def has_enough_history(corpus: Corpus) -> bool:
-    return len({wording for wording, _ in corpus.history}) >= ENOUGH_HISTORY
+    return len({wording for rows in corpus.history for wording, _ in rows}) >= ENOUGH_HISTORY
 
 
 def fold_count(corpus: Corpus) -> int:
-    return min(max(_TERMS_BUILT // len(corpus.terms), 5 if has_enough_history(corpus) else 1), _MOST_FOLDS)
+    for_history = -(-_ROWS_WANTED // (len(corpus.history[0]) + 1)) if has_enough_history(corpus) else 1
+    return min(max(_TERMS_BUILT // len(corpus.terms), for_history), FOLDS)
 
 
 def make_folds(corpus: Corpus, seed: int) -> Iterator[Fold]:
     random, count = Random(seed), fold_count(corpus)
-    parts = max(count, 5)
-    history = _deal(corpus.history, parts, random)
-    used = {wording for wording, _ in corpus.history}
-    unused = sorted({term.wording for term in corpus.terms if term.in_thesaurus} - used)
-    random.shuffle(unused)
     most = (_TERMS_BESIDE_HISTORY if has_enough_history(corpus) else _MOST_TERMS) // count
-    for number in range(count):
-        terms, queries = _hold_out(corpus, history[number], set(unused[number::_MOST_FOLDS][:most]))
-        terms = _without_some_concepts(terms, history[number], random)
+    for rows, wordings in zip(corpus.history[:count], _terms_to_hold_out(corpus, random), strict=False):
+        terms, queries = _hold_out(corpus, rows, set(wordings[:most]))
+        terms = _without_some_concepts(terms, rows, random)
         if not terms:  # a thesaurus of one term has nothing to spare
             terms, queries = corpus.terms, []
         queries = random.sample(queries, min(len(queries), _MOST_ENTRIES // count))
@@ -74,20 +71,31 @@ def make_folds(corpus: Corpus, seed: int) -> Iterator[Fold]:
         yield Fold(terms, queries)
 
 
-def _deal(history: list[Use], parts: int, random: Random) -> list[Counter[Use]]:
-    """Neighbouring rows often come from one patient and are alike, so they are held out together."""
-    block = max(min(_BLOCK, len(history) // 100), 1)
-    if sum(ours[1] == theirs[1] for ours, theirs in pairwise(history)) > 0.6 * len(history):
-        history = random.sample(history, len(history))  # sorted by code or text: neighbours tell nothing
-    dealt: list[Counter[Use]] = [Counter() for _ in range(parts)]
-    shift = random.randrange(block * parts)
-    for place, use in enumerate(history):
-        dealt[(place + shift) // block % parts][use] += 1
-    return dealt
+def _terms_to_hold_out(corpus: Corpus, random: Random) -> Iterator[list[str]]:
+    """For each fold, wordings that history lacks.
+
+    Starter wordings are what people type, so they come first. Some concepts lose all of theirs, since the
+    rarer problems must be found from the list alone. A title is no test where its plain wording stays behind.
+    """
+    used = {wording for rows in corpus.history for wording, _ in rows}
+    titled = {term.concept for term in corpus.terms if term.origin == "title"}
+    free = [term for term in corpus.terms if term.in_thesaurus and term.wording not in used and not term.proposed]
+    starter = [term for term in free if term.origin == "starter"]
+    everyday = sorted({term.wording for term in starter})
+    problems = sorted({term.concept for term in starter})
+    is_list = len(starter) > len(free) / 10 and bool(titled)
+    listed = [] if is_list else sorted({t.wording for t in free if t.concept not in titled} - set(everyday))
+    for wordings in (everyday, problems, listed):
+        random.shuffle(wordings)
+    for number in range(FOLDS):
+        lost = set(problems[number::_ONE_PROBLEM_IN])
+        own = [*everyday[number::_ONE_STARTER_TERM_IN], *(t.wording for t in starter if t.concept in lost)]
+        theirs = listed[number::_ONE_TERM_IN]
+        yield own + theirs if is_list else theirs + own
 
 
 def _hold_out(corpus: Corpus, rows: Counter[Use], wordings: set[str]) -> tuple[list[Term], list[Query]]:
-    wordings_of = Counter(term.concept for term in corpus.terms)
+    wordings_of = Counter(term.concept for term in corpus.terms if term.origin != "starter")
     kept, concepts_of = [], defaultdict(set)
     for term in corpus.terms:
         if term.wording in wordings:
@@ -95,11 +103,11 @@ def _hold_out(corpus: Corpus, rows: Counter[Use], wordings: set[str]) -> tuple[l
         elif not (taken := rows.get((term.wording, term.concept))):
             kept.append(term)
         # A concept's only wording leaves with its last use, which gives true cases of "no such concept".
-        elif term.uses > taken or (term.in_thesaurus and wordings_of[term.concept] > 1):
+        elif term.uses > taken or (
+            term.in_thesaurus and (term.origin == "starter" or wordings_of[term.concept] > 1)
+        ):
             kept.append(term._replace(uses=term.uses - taken))
-    queries = [
-        Query(wording, frozenset({concept}), n, Kind.HISTORY) for (wording, concept), n in rows.items()
-    ]
+    queries = [Query(wording, frozenset({concept}), n, Kind.HISTORY) for (wording, concept), n in rows.items()]
     return kept, queries + [
         Query(w, frozenset(concepts), 1, Kind.THESAURUS) for w, concepts in concepts_of.items()
     ]

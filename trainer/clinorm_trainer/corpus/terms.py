@@ -3,15 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
+from clinorm.icd.codes import standard
+from clinorm.icd.tree import icd_concepts
+from clinorm.model.sources import PastWording
 from clinorm.text.fold import fold, wording_of
-from clinorm.thesaurus import HistoryRow, Thesaurus
+from clinorm.thesaurus import Thesaurus
+from clinorm_schemas.results import Origin
+from clinorm_trainer.corpus.history import FOLDS
 
 Use = tuple[str, int]  # a history row: its folded wording and its concept
+PROOF = 2  # history rows; one alone may be a slip
 
 
 class Term(NamedTuple):
@@ -19,58 +24,88 @@ class Term(NamedTuple):
     wording: str  # folded
     text: str  # as it was first written
     uses: int = 0
-    in_thesaurus: bool = False
-    proposed: bool = False
+    origin: Origin = "history"
+    proposed: bool = False  # it only ever leads to review
+
+    @property
+    def in_thesaurus(self) -> bool:
+        return self.origin not in ("history", "decision")
 
 
 @dataclass
 class Corpus:
     terms: list[Term]  # sorted by concept
-    history: list[Use]
-    codes: list[str]
+    history: list[Counter[Use]]  # by fold
+    codes: list[str]  # those of ICD in their standard form
     families: list[int]  # by concept
 
     @classmethod
-    def of(cls, thesaurus: Thesaurus, history: Sequence[HistoryRow]) -> "Corpus":
-        """History rows whose code the thesaurus lacks are left out."""
-        capitals = _capitals(thesaurus)
-        numbers = {code: number for number, code in enumerate(thesaurus)}
+    def of(cls, thesaurus: Thesaurus, history: Sequence[PastWording]) -> "Corpus":
+        """History whose code the thesaurus lacks is left out, and so are ICD's categories and blocks."""
+        capitals, icd = _capitals(thesaurus), {concept.code for concept in icd_concepts(thesaurus)}
+        numbers = {
+            code: number
+            for number, (code, concept) in enumerate(thesaurus.items())
+            if concept.selectable or code not in icd
+        }
         terms: dict[Use, Term] = {}
-        for number, concept in enumerate(thesaurus.values()):
+        for code, number in numbers.items():
+            concept = thesaurus[code]
             for texts, proposed in ((concept.terms, False), (concept.proposed_terms, True)):
                 for text in texts:
                     wording = wording_of(text, capitals)
-                    terms.setdefault(
-                        (wording, number), Term(number, wording, text, 0, not proposed, proposed)
-                    )
-        uses, remembered = [], cache(partial(wording_of, capitals=capitals))
-        for text, code in history:
-            if code in numbers and (wording := remembered(text)):
-                uses.append((wording, numbers[code]))
-                terms.setdefault(uses[-1], Term(numbers[code], wording, text))
-        for use, count in Counter(uses).items():
-            terms[use] = terms[use]._replace(uses=count, proposed=False)
-        # A category or a proposed term gives way to a valid code of the same name: I50 to I50.9.
+                    term = Term(number, wording, text, 0, concept.origin(text), proposed)
+                    terms.setdefault((wording, number), term)
+        folds: list[Counter[Use]] = [Counter() for _ in range(FOLDS)]
+        for past in history:
+            if past.code in numbers:
+                use = wording_of(past.text, capitals), numbers[past.code]
+                terms[use] = _used(terms.get(use) or Term(use[1], use[0], past.text), past)
+                for rows, count in zip(folds, past.by_fold, strict=True):
+                    if count:
+                        rows[use] += count
         selectable = [concept.selectable for concept in thesaurus.values()]
+        kept = sorted(_standing(list(terms.values()), selectable), key=attrgetter("concept"))
+        codes = [standard(code) or code if code in icd else code for code in thesaurus]
+        return cls(kept, folds, codes, _families(thesaurus, codes))
 
-        def is_firm(term: Term) -> bool:
-            return selectable[term.concept] and not term.proposed
-
-        valid = {term.wording for term in terms.values() if is_firm(term)}
-        kept = [t for t in terms.values() if t.wording and (t.wording not in valid or is_firm(t))]
-        kept.sort(key=attrgetter("concept"))
-        return cls(kept, uses, list(thesaurus), _families(thesaurus))
+    @property
+    def history_rows(self) -> int:
+        return sum(rows.total() for rows in self.history)
 
 
 def by_concept(terms: Iterable[Term]) -> Iterator[list[Term]]:
     return (list(group) for _, group in groupby(terms, attrgetter("concept")))
 
 
+def _used(term: Term, past: PastWording) -> Term:
+    uses = term.uses + sum(past.by_fold)
+    origin = "decision" if past.decided and not term.in_thesaurus else term.origin
+    return term._replace(uses=uses, origin=origin, proposed=term.proposed and uses < PROOF and not past.decided)
+
+
+def _standing(terms: list[Term], selectable: list[bool]) -> Iterator[Term]:
+    """A category or a proposed term gives way to a valid code of the same wording, and the starter to history."""
+
+    def is_proven(term: Term) -> bool:
+        return term.uses >= PROOF or term.origin == "decision"
+
+    def is_firm(term: Term) -> bool:
+        return selectable[term.concept] and not term.proposed
+
+    proven = {term.wording for term in terms if is_proven(term)}
+    valid = {term.wording for term in terms if is_firm(term) and (term.in_thesaurus or is_proven(term))}
+    for term in terms:
+        outranked = term.origin == "starter" and not term.uses and term.wording in proven
+        if term.wording and not outranked and (is_firm(term) or term.wording not in valid):
+            yield term
+
+
 def _capitals(thesaurus: Thesaurus) -> frozenset[str]:
     """Short forms that mean something else in lower case."""
     codes: dict[tuple[str, bool], set[str]] = {}
     for concept in thesaurus.values():
-        for text in concept.terms:
+        for text in concept.terms if concept.selectable else ():
             if len(text) <= 5 and text.isalpha():
                 codes.setdefault((fold(text), text.isupper()), set()).add(concept.code)
     return frozenset(
@@ -80,11 +115,11 @@ def _capitals(thesaurus: Thesaurus) -> frozenset[str]:
     )
 
 
-def _families(thesaurus: Thesaurus) -> list[int]:
+def _families(thesaurus: Thesaurus, codes: list[str]) -> list[int]:
     """Concepts with one category before the dot of their codes, or else with one parent, are a family."""
     numbers: dict[str, int] = {}
     keys = (
         code.partition(".")[0] if "." in code or not concept.parents else concept.parents[0]
-        for code, concept in thesaurus.items()
+        for code, concept in zip(codes, thesaurus.values(), strict=True)
     )
     return [numbers.setdefault(key, len(numbers)) for key in keys]

@@ -1,0 +1,77 @@
+"""Finds the final code that a coder gives when only a category, or a code of another edition, is named."""
+
+from collections import defaultdict
+
+from clinorm.icd.codes import broader, standard
+from clinorm.icd.titles import INITIAL_ENCOUNTER, UNSPECIFIED, WITH, WITHOUT, plain_wordings
+from clinorm.icd.tree import icd_concepts
+from clinorm.thesaurus import Concept, Thesaurus
+
+
+class IcdList:
+    """An arranged thesaurus's ICD concepts. For any other thesaurus it is empty."""
+
+    def __init__(self, thesaurus: Thesaurus) -> None:
+        self.concepts = icd_concepts(thesaurus)
+        self.by_code = {code: concept for concept in self.concepts if (code := standard(concept.code))}
+        self.children: dict[str, list[Concept]] = defaultdict(list)
+        for concept in self.by_code.values():
+            for parent in concept.parents:
+                self.children[parent].append(concept)
+
+    def final(self, typed: str) -> Concept | None:
+        """The code itself, the one that a finer edition's code rolls up to, or a category's default."""
+        code = standard(typed) or ""
+        if concept := self.by_code.get(code):
+            return self.default(concept)
+        # Only a code that the list does not subdivide takes in what is below it: K58.1 is not K58.9.
+        above = next((self.by_code[above] for above in broader(code) if above in self.by_code), None)
+        return above if above and above.selectable else None
+
+    def default(self, concept: Concept) -> Concept | None:
+        """The code for the concept named with no further detail, if the list has one."""
+        if concept.selectable:
+            return concept
+        child = _default_child(concept, self.children.get(concept.code, []))
+        return child and self.default(child)
+
+    def likeliest(self, concept: Concept) -> Concept | None:
+        """Where a category has no default: the code to show a coder first."""
+        if concept.selectable or not (children := self.children.get(concept.code)):
+            return concept if concept.selectable else None
+        rest = [child for child in children if UNSPECIFIED.search(child.terms[0]) or child.code[-1] in "89"]
+        return self.likeliest(_default_child(concept, children) or (rest[-1] if rest else children[0]))
+
+
+def is_initial_encounter(concept: Concept) -> bool:
+    return concept.code.endswith("A") and INITIAL_ENCOUNTER.search(concept.terms[0]) is not None
+
+
+def _default_child(category: Concept, children: list[Concept]) -> Concept | None:
+    if initial := next(filter(is_initial_encounter, children), None):
+        return initial
+    title = _plain_title(category)
+    titles = [(_plain_title(child), child) for child in children]
+    divisions = {rest: child for own, child in titles if (rest := own.removeprefix(title)) != own}
+    if "" in divisions:
+        return divisions[""]
+    # Where a category divides into "with" and "without", a condition named alone has the second code.
+    # "Without complications in remission" only narrows that.
+    without = sorted(filter(WITHOUT.match, divisions))
+    if without and all(rest.startswith(without[0]) for rest in without):
+        is_whole = len(divisions) > 1 and all(map(WITH.match, divisions))
+        if is_whole or divisions[without[0]].code.endswith("9"):
+            return divisions[without[0]]
+    # A title that lists several conditions names none of them, and neither does "other".
+    words = set(title.split())
+    unspecified = [
+        child
+        for own, child in titles
+        if child.code[-1] in "09" and UNSPECIFIED.search(child.terms[0]) and not WITH.search(own)
+        if len(set(own.split()) - words) <= 1 and len(words - set(own.split())) <= 1
+    ]
+    return unspecified[-1] if unspecified else None
+
+
+def _plain_title(concept: Concept) -> str:
+    return "".join(plain_wordings(concept.terms[:1])[:1]).lower()

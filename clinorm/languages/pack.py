@@ -1,0 +1,55 @@
+"""A language's pack: its cues, lexicon and starter vocabulary, as bundled and as a site extends them."""
+
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from clinorm.errors import InvalidFile
+
+_BUNDLED = Path(__file__).parent
+_SUFFIXES = (".toml", ".tsv")
+
+SiteFiles = Mapping[str, Sequence[str]]  # by the name that a pack gives the file: the text of each
+
+
+def base_language(tag: str) -> str:
+    """`es` for es-AR and es_AR."""
+    return tag.replace("_", "-").partition("-")[0].lower()
+
+
+@dataclass(frozen=True)
+class Pack:
+    language: str
+    site: SiteFiles = field(default_factory=dict)
+
+    def texts(self, name: str) -> list[str]:
+        """The bundled file, if the language has one, and then the site's."""
+        bundled = _BUNDLED / base_language(self.language) / name
+        return ([bundled.read_text("utf-8")] if bundled.is_file() else []) + [*self.site.get(name, ())]
+
+    def tables(self, name: str) -> Iterator[dict[str, Any]]:
+        for text in self.texts(name):
+            try:
+                yield tomllib.loads(text)
+            except ValueError as error:
+                raise InvalidFile(f"the site's {name} is not valid TOML: {error}") from None
+
+
+def read_site_files(folders: Iterable[Path], cue_files: Iterable[Path] = ()) -> dict[str, list[str]]:
+    """A model keeps these texts, so that a later release can lay them over its own pack."""
+    names = {path.name for suffix in _SUFFIXES for path in _BUNDLED.glob(f"*/*{suffix}")}
+    files = [("cues.toml", path) for path in cue_files]
+    for folder in folders:
+        found = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in _SUFFIXES]
+        if not found or any(path.name.lower() not in names for path in found):
+            raise InvalidFile(f"{folder} is no language pack, whose files are {', '.join(sorted(names))}")
+        files += [(path.name.lower(), path) for path in found]
+    site: dict[str, list[str]] = {}
+    for name, path in files:
+        try:
+            site.setdefault(name, []).append(path.read_text("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise InvalidFile(f"{path} must be saved as UTF-8") from None
+    return site

@@ -1,0 +1,51 @@
+"""The starter vocabulary: the commonest problems, with their ICD codes and what clinicians type for them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clinorm.errors import InvalidFile
+from clinorm.languages.pack import Pack
+from clinorm.thesaurus import COURSES, Course
+
+FILE = "starter.tsv"
+HEADER = ("icd10", "icd10cm", "course", "history", "family", "wordings")
+
+
+class Codes(NamedTuple):
+    """Either may be empty."""
+
+    who: str
+    cm: str
+
+
+class Problem(NamedTuple):
+    codes: Codes
+    course: Course | None
+    history_codes: dict[str, Codes]  # by assertion: history, family
+    wordings: list[str]  # the first is its name
+    doubtful: list[str]  # often meant for it, but not always: they lead to review
+
+
+def read_starter(pack: Pack) -> list[Problem]:
+    return [problem for text in pack.texts(FILE) for problem in _problems(text)]
+
+
+def _problems(text: str) -> Iterator[Problem]:
+    for number, line in enumerate(text.splitlines(), 1):
+        cells = [cell.strip().strip('"') for cell in line.split("\t")]
+        if not any(cells) or line.startswith("#") or tuple(map(str.lower, cells)) == HEADER:
+            continue
+        if len(cells) != len(HEADER):
+            raise InvalidFile(f"{FILE}, line {number}: needs {', '.join(HEADER)}, with tabs between them")
+        who, cm, course, history, family, listed = cells
+        if course and course.lower() not in COURSES:
+            raise InvalidFile(f"{FILE}, line {number}: the course is one of {', '.join(COURSES)}")
+        wordings = [wording for wording in map(str.strip, listed.split(";")) if wording]
+        pairs = {"history": history, "family": family}
+        yield Problem(
+            Codes(who, cm),
+            COURSES.get(course.lower()),
+            {name: Codes(*pair.partition("/")[::2]) for name, pair in pairs.items() if pair},
+            [wording for wording in wordings if not wording.endswith("?")],
+            [wording[:-1] for wording in wordings if wording.endswith("?")],
+        )
