@@ -21,7 +21,7 @@ def main(model: Path, table: Path) -> None:
     normalizer = Normalizer.load(model)
     normalizer.warm()
     scorer, rows = (
-        normalizer.matcher.model.scorer,
+        normalizer.matcher.model,
         read_labelled(table, ReadOptions(), normalizer.concepts.numbers),
     )
     if scorer.rescorer is None:

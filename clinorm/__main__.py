@@ -38,7 +38,10 @@ COMMANDS = {
     "worker": ("clinorm_worker.commands.cli:worker", "Code the entries that arrive on Kafka."),
     "send": ("clinorm_worker.commands.cli:send", "Publish a file of entries."),
     "tail": ("clinorm_worker.commands.cli:tail", "Print the results that stand, as they arrive."),
-    "export": ("clinorm_worker.commands.export:export", "Write the results that stand as a table of findings."),
+    "export": (
+        "clinorm_worker.commands.export:export",
+        "Write the results that stand as a table of findings.",
+    ),
     "status": ("clinorm_worker.commands.cli:status", "Show each worker's model, lag and rates."),
     "replay": (
         "clinorm_worker.commands.cli:replay",

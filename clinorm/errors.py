@@ -11,3 +11,13 @@ class InvalidFile(ClinormError):
 
 class DamagedModel(ClinormError):
     """A model file is truncated, altered, or of a format that this release does not know."""
+
+
+class OutdatedModel(DamagedModel):
+    """A whole model of an earlier release, which has to be rebuilt before it can score."""
+
+    def __init__(self, model: str) -> None:
+        super().__init__(
+            f"model {model} was trained by another release of clinorm; "
+            "rebuild it with `clinorm models upgrade OLD --out NEW`"
+        )

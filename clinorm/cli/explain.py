@@ -57,7 +57,7 @@ def explain(
 
 def _match(matcher: "Matcher", text: str, finding: Finding) -> dict[str, Any]:
     """How the finding's span was read, and each candidate's features, by code."""
-    span, knowledge = text[finding["start"] : finding["end"]], matcher.model.scorer.knowledge
+    span, knowledge = text[finding["start"] : finding["end"]], matcher.model.retriever
     wording = matcher.wording(span)
     [reading] = knowledge.vocabulary.read([wording])
     described = knowledge.describe([wording], [reading])

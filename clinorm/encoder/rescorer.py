@@ -9,7 +9,7 @@ import numpy as np
 from clinorm.encoder.meanings import Meanings, Nearness
 from clinorm.encoder.pretrained import StoredNetwork, open_network
 from clinorm.kernels.rows import starts_of
-from clinorm.match.knowledge import Described
+from clinorm.match.features.describe import Described
 from clinorm.match.rank import Ranking
 
 NEAREST = 4  # concepts that the encoder proposes

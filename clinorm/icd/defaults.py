@@ -1,8 +1,11 @@
 """Finds the final code that a coder gives when only a category, or a code of another edition, is named."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
 
 from clinorm.icd.codes import broader, standard
+from clinorm.icd.finder import CodeFinder
 from clinorm.icd.titles import INITIAL_ENCOUNTER, UNSPECIFIED, WITH, WITHOUT, plain_wordings
 from clinorm.icd.tree import icd_concepts
 from clinorm.thesaurus import Concept, Thesaurus
@@ -41,6 +44,19 @@ class IcdList:
             return concept if concept.selectable else None
         rest = [child for child in children if UNSPECIFIED.search(child.terms[0]) or child.code[-1] in "89"]
         return self.likeliest(_default_child(concept, children) or (rest[-1] if rest else children[0]))
+
+
+def final_code_finder(thesaurus: Thesaurus) -> Callable[[str], str | None]:
+    """Reads a past entry's code. A category that has no default stays as it is."""
+    find, icd = CodeFinder(thesaurus), cache(lambda: IcdList(thesaurus))
+
+    @cache
+    def final_code(typed: str) -> str | None:
+        if (code := find(typed)) and thesaurus[code].selectable:
+            return code
+        return final.code if (final := icd().final(typed)) else code
+
+    return final_code
 
 
 def is_initial_encounter(concept: Concept) -> bool:

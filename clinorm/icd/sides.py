@@ -1,38 +1,45 @@
 """Where a list has a code for each side, gives those codes the everyday wordings of the one without a side."""
 
+from clinorm.icd.codes import standard
 from clinorm.icd.defaults import IcdList
-from clinorm.icd.titles import plain_wordings
+from clinorm.icd.titles import INITIAL_ENCOUNTER, plain_wordings
 from clinorm.languages.lexicon import Lexicon
 from clinorm.text.fold import fold
 from clinorm.thesaurus import Concept
 
-_SPARE_WORDS = 1  # that a title may have beside the side: "right eye"
+_PAIRED = "eye ear eyelid limb side sided ojo oido parpado miembro lado"  # what a title may add to a side
 
 
 def add_sided_wordings(icd: IcdList, lexicon: Lexicon) -> None:
-    """ "Right" and each wording of "Pain in unspecified knee" go to "Pain in right knee"."""
+    """Each wording of "Pain in unspecified knee" goes, with "right", to "Pain in right knee"."""
     names = {lexicon.stem(word): side.split()[0] for side in lexicon.sides for word in side.split()}
 
+    paired = set(map(lexicon.stem, _PAIRED.split()))
+
     def words(concept: Concept) -> set[str]:
-        title = concept.terms[0].partition(", initial")[0].partition(", contacto inicial")[0]
-        return {w for token in fold("".join(plain_wordings([title])[:1])).split() for w in lexicon.words(token)}
+        title = INITIAL_ENCOUNTER.split(concept.terms[0])[0]
+        return {
+            w for token in fold("".join(plain_wordings([title])[:1])).split() for w in lexicon.words(token)
+        }
 
     for concept in icd.by_code.values():
         everyday = [term for term in concept.terms if concept.origin(term) == "starter"]
-        if not everyday or len(concept.code) < len("A00.0") or not names.keys().isdisjoint(own := words(concept)):
+        if not everyday or not names.keys().isdisjoint(own := words(concept)):
             continue
         for sibling in _siblings(icd, concept):
             theirs = words(sibling)
             sides, spare = theirs & names.keys(), theirs - own - names.keys()
-            if len(sides) == 1 and own <= theirs and spare <= lexicon.paired_parts:
-                sibling.course, sibling.history_codes = sibling.course or concept.course, concept.history_codes
+            if len(sides) == 1 and own <= theirs and spare <= paired:
+                sibling.course, sibling.history_codes = (
+                    sibling.course or concept.course,
+                    concept.history_codes,
+                )
                 for wording in everyday:
                     sibling.add(f"{wording}, {names[min(sides)]}", "starter")
 
 
 def _siblings(icd: IcdList, concept: Concept) -> list[Concept]:
     """The final codes that differ from its own in one character after the dot."""
-    code = next(code for code in [concept.code] if code)
-    dotted = code if "." in code else f"{code[:3]}.{code[3:]}"
+    dotted = standard(concept.code) or ""
     others = (f"{dotted[:at]}{digit}{dotted[at + 1 :]}" for at in range(4, len(dotted)) for digit in "01234")
     return [icd.by_code[c] for c in others if c != dotted and c in icd.by_code and icd.by_code[c].selectable]

@@ -36,7 +36,8 @@ WITHOUT = re.compile(r",? (?:without|sin) ", re.IGNORECASE)
 # Every injury has a code for each kind of encounter, which an entry never states.
 INITIAL_ENCOUNTER = re.compile(r", (?:initial encounter|contacto inicial)", re.IGNORECASE)
 _ENCOUNTER = re.compile(
-    rf"{INITIAL_ENCOUNTER.pattern}|, (?:subsequent encounter|sequela$|contacto sucesivo|secuela$)", re.IGNORECASE
+    rf"{INITIAL_ENCOUNTER.pattern}|, (?:subsequent encounter|sequela$|contacto sucesivo|secuela$)",
+    re.IGNORECASE,
 )
 
 
@@ -47,7 +48,9 @@ def plain_wordings(terms: list[str]) -> list[str]:
 
 
 def _plain(title: str) -> Iterator[str]:
-    optional = [found for found in _BRACKETED.finditer(title) if found[0].lower() not in ("(s)", "(a)", "(es)")]
+    optional = [
+        found for found in _BRACKETED.finditer(title) if found[0].lower() not in ("(s)", "(a)", "(es)")
+    ]
     forms = [_BRACKETED.sub("", title)]
     for kept in optional if len(optional) > 1 else ():
         before, after = title[: kept.start()], title[kept.end() :]

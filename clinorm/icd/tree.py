@@ -12,7 +12,9 @@ _LEAST_CODES = 500
 
 def is_official_list(thesaurus: Thesaurus) -> bool:
     """Whether a thesaurus that names no system is plainly a whole ICD-10 list, categories and all."""
-    codes = {code for concept in thesaurus.values() if not concept.system and (code := standard(concept.code))}
+    codes = {
+        code for concept in thesaurus.values() if not concept.system and (code := standard(concept.code))
+    }
     finer = [code for code in codes if len(code) > 3]
     return len(finer) >= _LEAST_CODES and sum(c[:3] in codes for c in finer) >= _LIKE_A_LIST * len(finer)
 
@@ -41,7 +43,9 @@ def arrange(thesaurus: Thesaurus) -> dict[str, str]:
         if len(above) == 3 or concept.system == ICD10CM
     }
     kept = {code: _as_one(found, code in subdivided) for code, found in spellings.items()}
-    merged = {c.code: kept[code].code for code, found in spellings.items() for c in found if c is not kept[code]}
+    merged = {
+        c.code: kept[code].code for code, found in spellings.items() for c in found if c is not kept[code]
+    }
     for code in merged:
         del thesaurus[code]
     for concept in thesaurus.values():
@@ -49,7 +53,9 @@ def arrange(thesaurus: Thesaurus) -> dict[str, str]:
         if concept.system in EDITIONS and concept.selectable and not _fits(concept):
             concept.system = concept.version = None  # a code of the site's own
     for code, concept in kept.items():
-        concept.parents = concept.parents or [kept[above].code for above in broader(code) if above in kept][:1]
+        concept.parents = (
+            concept.parents or [kept[above].code for above in broader(code) if above in kept][:1]
+        )
     return merged
 
 

@@ -1,13 +1,12 @@
 """Reads cue files: the words with which a language negates, doubts, dates and separates problems."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from clinorm.errors import InvalidFile
+from clinorm.languages.pack import Pack, read_site_files
 
 # Section -> key -> phrases. A model keeps this in its manifest.
 Cues = dict[str, dict[str, list[str]]]
@@ -50,14 +49,16 @@ _CHOICE = re.compile(r"\(([^()]*)\)|\{([^{}]*)\}")
 
 def read_cues(language: str, extra_paths: Iterable[str | Path] = ()) -> Cues:
     """The bundled cues of a language, extended by a site's files. Empty if there are neither."""
-    bundled = files("clinorm") / "languages" / re.split("[-_]", language.lower())[0] / "cues.toml"
-    sources = ([bundled] if bundled.is_file() else []) + [Path(path) for path in extra_paths]
+    return cues_of(Pack(language, read_site_files((), map(Path, extra_paths))))
+
+
+def cues_of(pack: Pack) -> Cues:
     cues: Cues = {}
-    for source in sources:
+    for document in pack.tables("cues.toml"):
         try:
-            _extend(cues, tomllib.loads(source.read_text(encoding="utf-8-sig")))
+            _extend(cues, document)
         except ValueError as error:
-            raise InvalidFile(f"{source} is not a valid cue file: {error}") from None
+            raise InvalidFile(f"the site's cue file is not valid: {error}") from None
     return cues
 
 

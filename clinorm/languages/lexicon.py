@@ -1,24 +1,27 @@
 """What is known of a language's words before any training: endings, numerals, short forms, opposites."""
 
 import re
-import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property, reduce
 from operator import or_
-from pathlib import Path
+from typing import Any
 
-from clinorm.errors import ClinormError
+from clinorm.errors import InvalidFile
+from clinorm.languages.cues import cues_of, expand
 from clinorm.languages.marks import (
     AMBIGUOUS,
     MEDICAL,
-    MOST_SIDES,
+    MOST_QUALIFIERS,
     NEGATION,
     NUMBER,
     POLAR,
+    QUALIFIER_SHIFT,
     SET_SHIFT,
     SIDE_SET,
 )
+from clinorm.languages.pack import Pack
+from clinorm.text.fold import fold
 
 _ROMAN = {
     numeral: str(value)
@@ -39,23 +42,31 @@ class Lexicon:
     prefixes: str = ""  # these three make up medical words: hiper-calc-emia
     roots: str = ""
     suffixes: str = ""
-    sides: list[str] = field(default_factory=list)
+    sides: list[str] = field(default_factory=list)  # from the cues, which list them once for both uses
     negations: str = ""
     opposites: list[list[str]] = field(default_factory=list)
+    # Each set says one thing, such as "newborn". A concept that says it needs an entry that does.
+    qualifiers: list[str] = field(default_factory=list)
     synonyms: list[str] = field(default_factory=list)
     short_forms: dict[str, list[str]] = field(default_factory=dict)  # each with all its meanings
 
     def __post_init__(self) -> None:
-        if len(self.sides) > MOST_SIDES:
-            raise ClinormError(f"a lexicon can have {MOST_SIDES} sides at most; list other sets as opposites")
+        if len(self.qualifiers) > MOST_QUALIFIERS:
+            raise InvalidFile(f"a lexicon can have {MOST_QUALIFIERS} sets of qualifiers at most")
 
     @classmethod
-    def of(cls, language: str) -> "Lexicon":
-        """The language's bundled lexicon. Without one, everything is learned from the thesaurus."""
-        path = Path(__file__).parent / language.split("-")[0].lower() / "lexicon.toml"
-        values = tomllib.loads(path.read_text("utf-8")) if path.exists() else {}
-        meanings = values.pop("short_forms", {})
-        return cls(**values, short_forms={k: [v] if isinstance(v, str) else v for k, v in meanings.items()})
+    def of(cls, language: "str | Pack") -> "Lexicon":
+        """A site's files add to the bundled lexicon. Without either, all is learned from the thesaurus."""
+        pack, values = Pack(language) if isinstance(language, str) else language, asdict(cls())
+        del values["sides"]
+        for table in pack.tables("lexicon.toml"):
+            for key, value in table.items():
+                if type(value) is not type(known := values.get(key)):
+                    raise InvalidFile(f"the site's lexicon.toml has an unknown or ill-formed key {key!r}")
+                values[key] = known | value if isinstance(value, dict) else _joined(known, value)
+        forms = {k: [v] if isinstance(v, str) else v for k, v in values.pop("short_forms").items()}
+        sides, clipped = _sides(pack)
+        return cls(**values, sides=sides, short_forms=clipped | forms)
 
     def words(self, token: str) -> tuple[str, ...]:
         """The words that a folded token stands for: none for a stop word, several for "hta" or "dm2"."""
@@ -160,6 +171,9 @@ class Lexicon:
     def _marks(self) -> dict[str, int]:
         listed = enumerate([self.negations, *self.sides])
         marks = {self.stem(word): NEGATION << bit for bit, words in listed for word in words.split()}
+        for bit, words in enumerate(self.qualifiers, QUALIFIER_SHIFT):
+            for word in map(self.stem, words.split()):
+                marks[word] = marks.get(word, 0) | 1 << bit
         for token, shared in self._ambiguous.items():
             marks[token] = reduce(or_, (marks.get(word, 0) for word in (token, *shared)), AMBIGUOUS)
         return marks
@@ -181,6 +195,27 @@ class Lexicon:
         """The longest that fits. "hipodermis" and "hipocondrio" are places, and have no pole."""
         prefixes = sorted((re.escape(word[:-1]) for word in self._poles if word.endswith("*")), key=len)
         return re.compile(f"(?:{'|'.join(reversed(prefixes)) or '(?!)'})(?!d[ae]r|cond|chond)")
+
+
+def _joined(known: Any, more: Any) -> Any:
+    return f"{known} {more}".strip() if isinstance(known, str) else known + more
+
+
+def _sides(pack: Pack) -> tuple[list[str], dict[str, list[str]]]:
+    """Each side's words, its name first; and the clipped forms of those names: "izd" for "izquierdo"."""
+    cues, sides, clipped = cues_of(pack), [], {}
+    for side in ("left", "right", "bilateral"):
+        patterns = cues.get("sides", {}).get(side, [])
+        phrases = (
+            fold(phrase) for pattern in patterns for phrase in expand(pattern, cues.get("classes", {}))
+        )
+        words = [phrase for phrase in dict.fromkeys(phrases) if phrase.isalpha() and len(phrase) > 1]
+        sides.append(" ".join(words))
+        for word in words[1:]:
+            letters = iter(words[0] + "as")
+            if len(word) < len(words[0]) and word[0] == words[0][0] and all(c in letters for c in word):
+                clipped[word] = [words[0]]
+    return sides, clipped
 
 
 def is_number(word: str) -> bool:

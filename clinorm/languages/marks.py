@@ -2,12 +2,13 @@
 
 # A word's marks are bits.
 NEGATION = 1
-MOST_SIDES = 7
-SIDES = (1 << MOST_SIDES) - 1 << 1  # a bit for each, in the lexicon's order
+SIDES = 0b111 << 1  # left, right, bilateral
 AMBIGUOUS = 1 << 8  # a short form with several meanings
 MEDICAL = 1 << 9  # built of medical roots
 NUMBER = 1 << 10
 POLAR = 1 << 11  # it has a pole
+QUALIFIER_SHIFT, MOST_QUALIFIERS = 12, 40
+QUALIFIERS = (1 << MOST_QUALIFIERS) - 1 << QUALIFIER_SHIFT  # a bit for each, in the lexicon's order
 
 # A pole is one member of a set whose members exclude each other: the set's number, above the member's.
 SET_SHIFT = 32

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clinorm.errors import InvalidFile
+from clinorm.icd.codes import ICD10
 from clinorm.languages.pack import Pack
 from clinorm.thesaurus import COURSES, Course
 
@@ -12,17 +13,21 @@ HEADER = ("icd10", "icd10cm", "course", "history", "family", "wordings")
 
 
 class Codes(NamedTuple):
-    """Either may be empty."""
+    """Either may be empty. One that ends in ? is disputed, and its wordings lead to review."""
 
     who: str
     cm: str
+
+    def of(self, system: str) -> str:
+        return self.who if system == ICD10 else self.cm
 
 
 class Problem(NamedTuple):
     codes: Codes
     course: Course | None
     history_codes: dict[str, Codes]  # by assertion: history, family
-    wordings: list[str]  # the first is its name
+    name: str
+    wordings: list[str]
     doubtful: list[str]  # often meant for it, but not always: they lead to review
 
 
@@ -35,7 +40,7 @@ def _problems(text: str) -> Iterator[Problem]:
         cells = [cell.strip().strip('"') for cell in line.split("\t")]
         if not any(cells) or line.startswith("#") or tuple(map(str.lower, cells)) == HEADER:
             continue
-        if len(cells) != len(HEADER):
+        if len(cells) != len(HEADER) or not cells[-1].strip("; "):
             raise InvalidFile(f"{FILE}, line {number}: needs {', '.join(HEADER)}, with tabs between them")
         who, cm, course, history, family, listed = cells
         if course and course.lower() not in COURSES:
@@ -46,6 +51,7 @@ def _problems(text: str) -> Iterator[Problem]:
             Codes(who, cm),
             COURSES.get(course.lower()),
             {name: Codes(*pair.partition("/")[::2]) for name, pair in pairs.items() if pair},
+            wordings[0].rstrip("?"),
             [wording for wording in wordings if not wording.endswith("?")],
             [wording[:-1] for wording in wordings if wording.endswith("?")],
         )

@@ -1,10 +1,10 @@
 """Decides whether an entry's best candidate may be coded and, if not, why."""
 
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
-from clinorm_schemas.results import Reason
+from clinorm_schemas.results import Origin, Reason
 
 # A model stores a reason as its place here, so new ones go at the end.
 REASONS: list[Reason | None] = [
@@ -21,7 +21,10 @@ REASONS: list[Reason | None] = [
     "always_review",
     "not_a_valid_code",
     "unconfirmed_link",
+    "says_more",
+    "unread_words",
 ]
+ORIGINS: tuple[Origin, ...] = get_args(Origin)
 _DOMINANT = 0.75  # the share of a wording's uses from which one code dominates
 _SETTLING = 0.2  # how strongly another word must point at the concept to settle a short form
 _UNLIKE = 0.3  # an alignment below which a term has little to do with the entry
@@ -37,7 +40,9 @@ class Case(NamedTuple):
     shares: np.ndarray
     absent: np.ndarray
     cut_short: np.ndarray  # the entry has more words than were matched
-    proposed: np.ndarray  # the winner's term comes from an unconfirmed link
+    origin: np.ndarray  # of the winner's term
+    initial_encounter: np.ndarray
+    proposed: np.ndarray  # that term only ever leads to review
     selectable: np.ndarray
     always_review: np.ndarray
 
@@ -51,11 +56,16 @@ def decide(case: Case, threshold: float) -> np.ndarray:
     new = winner["bag_uses"] == 0
     # A short word is often one letter from another ("enema", "edema"), and alone nothing confirms its repair.
     guessed = (winner["repairs"] > 0) & (winner["entry_length"] <= _SHORT)
+
+    def came_from(*origins: Origin) -> np.ndarray:
+        return np.isin(case.origin, [ORIGINS.index(origin) for origin in origins])
+
     rules: dict[Reason, np.ndarray] = {
-        "unconfirmed_link": case.proposed,
+        "unconfirmed_link": case.proposed & came_from("site"),
         "ambiguous_short_form": (winner["ambiguous"] > 0)
-        & (unsure | (new & (winner["context_specificity"] < _SETTLING))),
-        "ambiguous_wording": ~new & (share < _DOMINANT),
+        & (unsure | (new & (winner["context_specificity"] < _SETTLING)))
+        | (case.proposed & (winner["entry_length"] <= _SHORT)),
+        "ambiguous_wording": (~new & (share < _DOMINANT)) | (case.proposed & came_from("starter", "list")),
         "no_match": unsure & (winner["alignment"] < _UNLIKE),
         "different_side": new & (winner["side_differs"] > 0),
         "different_number": new & (winner["number_differs"] > 0),
@@ -64,7 +74,9 @@ def decide(case: Case, threshold: float) -> np.ndarray:
         "similar_word": (new & ((winner["lookalike"] > 0) | (winner["swap_changes_concept"] >= 1))) | guessed,
         "tie": unsure & (case.shares[:, 1] > np.maximum(_TIE * case.shares[:, 0], case.absent)),
         "low_confidence": (unsure & (case.absent < 0.7)) | case.cut_short,
-        "not_a_valid_code": ~case.selectable & ~unsure,
+        "not_a_valid_code": (~case.selectable & ~unsure) | case.proposed,
+        "says_more": case.initial_encounter
+        & (came_from("title", "starter") | (winner["term_words_left"] > 0)),
         "always_review": case.always_review & ~unsure,
     }
     reasons = np.where(unsure, REASONS.index("no_match"), 0).astype(np.int8)

@@ -1,15 +1,17 @@
 """Matches spans of text to concepts, blind to context: fold, look up, retrieve, rank, decide."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from clinorm.match.decide import REASONS
+from clinorm.errors import OutdatedModel
+from clinorm.match.decide import ORIGINS, REASONS
+from clinorm.match.features.columns import COLUMNS
+from clinorm.match.model import Model, scores_of
 from clinorm.match.retrieve.index import Texts
-from clinorm.match.scorer import scores_of
-from clinorm.match.trained import Model
 from clinorm.model.file import ModelFile, PathOrBytes
+from clinorm.model.manifest import FORMAT
 from clinorm.model.parts import from_arrays
 from clinorm.text.fold import wording_of
 from clinorm_schemas.results import Candidate, Reason
@@ -29,12 +31,18 @@ class Matcher:
     """Safe to share between threads."""
 
     def __init__(self, file: ModelFile) -> None:
-        self.manifest: dict[str, Any] = file.manifest
+        self.manifest = file.manifest
         self.id: str = self.manifest["id"]
-        self.model = from_arrays(Model, "model", file.arrays)
-        self.concepts = self.model.scorer.concepts
-        self._knowledge = self.model.scorer.knowledge
+        if self.manifest["format"] != FORMAT or self.manifest["features"] != COLUMNS:
+            raise OutdatedModel(self.id)
+        try:
+            self.model = from_arrays(Model, "model", file.arrays)
+        except KeyError:
+            raise OutdatedModel(self.id) from None
+        self.concepts = self.model.concepts
+        self._knowledge = self.model.retriever
         self._terms = self._knowledge.terms.records
+        self._origins = tuple(np.array(ORIGINS, object)[self.model.origins])
         self.known = dict(zip(self.model.wordings, range(len(self.model.wordings)), strict=True))
         self.knows_word: Callable[[str], bool] = self._knowledge.vocabulary.forms.__contains__
 
@@ -54,8 +62,9 @@ class Matcher:
         if new := [place for place, row in enumerate(rows) if row < 0]:
             distinct: dict[str, int] = {}
             places = [distinct.setdefault(wordings[place], len(distinct)) for place in new]
-            answers[new] = self.model.scorer.answer(list(distinct))[places]
+            answers[new] = self.model.answer(list(distinct))[places]
         codes, displays, written = self.concepts.codes, self.concepts.displays, self.model.texts
+        origins = self._origins
         matches = [
             Match(
                 [
@@ -64,6 +73,7 @@ class Matcher:
                         "display": displays[concept],
                         "score": score,
                         "matched": written[term],
+                        "origin": origins[term],
                     }
                     for term, concept, score in zip(terms, concepts, scores)  # noqa: B905 - a keyword is slow here
                     if term >= 0

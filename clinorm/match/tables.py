@@ -1,12 +1,17 @@
 """What training has counted about words, terms and concepts, as arrays that the kernels read."""
 
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from clinorm.kernels.rows import Rows
 from clinorm.match.features.opposites import ConceptPoles
 from clinorm.match.retrieve.index import Sparse
+from clinorm_schemas.results import Origin
+
+ORIGINS: tuple[Origin, ...] = get_args(Origin)
+
+MOST_WORDS = 32  # of one text; the kernels hold a bit for each
 
 # How a word looks. Entries' words are described the same way, whether the vocabulary has them or not.
 SHAPE = np.dtype(
@@ -40,7 +45,10 @@ TERM = np.dtype(
         ("concept", np.int32),
         ("uses", np.int32),  # history rows with this wording and concept
         ("in_thesaurus", np.bool_),
-        ("proposed", np.bool_),  # through a link that nobody has confirmed
+        ("proposed", np.bool_),  # it only ever leads to review
+        ("origin", np.int8),  # its place in ORIGINS
+        ("standing", np.float32),  # the uses that it is worth for being listed, or for a coder's decision
+        ("vote", np.float32),  # what it and its variants count for among an entry's neighbours
         ("variants", np.int32),  # terms from here on with the same concept and words; 0 but for the first
     ]
 )
@@ -53,12 +61,14 @@ CONCEPT = np.dtype(
         ("uses", np.int32),
         ("history_wordings", np.int32),
         ("used_once", np.int32),  # history wordings; the more, the likelier a new one
+        ("starter_terms", np.int32),
         ("family", np.int32),  # shared by concepts with one parent, or with one category in their code
         ("family_uses", np.int32),
         ("code_length", np.int32),
         ("norm", np.float32),  # of the profile as a TF-IDF vector
         ("marks", np.int64),  # of any term
         ("thesaurus_marks", np.int64),  # of all its thesaurus terms alike
+        ("title_marks", np.int64),  # of its name
     ]
 )
 

@@ -7,8 +7,11 @@ from functools import cached_property
 import numpy as np
 import orjson
 
+from clinorm.icd.codes import EDITIONS, standard
+from clinorm.icd.defaults import is_initial_encounter
+from clinorm.icd.finder import CodeFinder
 from clinorm.kernels.rows import Rows, starts_of
-from clinorm.thesaurus import Thesaurus
+from clinorm.thesaurus import Concept, Course, Thesaurus
 from clinorm_schemas.results import Coding
 
 
@@ -21,10 +24,14 @@ class Concepts:
     is_selectable: np.ndarray
     is_always_reviewed: np.ndarray
     mappings: dict[str, list[Coding]]
+    is_initial_encounter: np.ndarray  # and the site has not chosen to publish such codes
+    is_icd: bool
+    courses: dict[str, Course]
+    history_codes: dict[str, dict[str, str]]
     details: Rows  # JSON [terms, parents] for each concept: seldom read, so parsed on demand
 
     @classmethod
-    def of(cls, thesaurus: Thesaurus, always_review: Collection[str]) -> "Concepts":
+    def of(cls, thesaurus: Thesaurus, always_review: Collection[str], initial_encounter: bool) -> "Concepts":
         concepts = list(thesaurus.values())
         systems: dict[tuple[str | None, str | None], int] = {}
         system_of = [systems.setdefault((c.system, c.version), len(systems)) for c in concepts]
@@ -37,6 +44,12 @@ class Concepts:
             is_selectable=np.array([c.selectable for c in concepts]),
             is_always_reviewed=np.array([code in always_review for code in thesaurus]),
             mappings={c.code: c.mapped for c in concepts if c.mapped},
+            is_initial_encounter=np.array(
+                [not initial_encounter and is_initial_encounter(c) for c in concepts]
+            ),
+            is_icd=2 * sum(map(_looks_like_icd, concepts)) > len(concepts),
+            courses={c.code: c.course for c in concepts if c.course},
+            history_codes={c.code: c.history_codes for c in concepts if c.history_codes},
             details=Rows(starts_of(map(len, details)), np.frombuffer(b"".join(details), np.uint8)),
         )
 
@@ -46,6 +59,18 @@ class Concepts:
 
     def __contains__(self, code: object) -> bool:
         return code in self.numbers
+
+    @cached_property
+    def find(self) -> CodeFinder:
+        """`find(typed)` is the code that was meant, whatever its case, dot, spaces or padding; or None."""
+        return CodeFinder(self.numbers)
+
+    def course(self, code: str) -> Course | None:
+        return self.courses.get(code)
+
+    def history_code(self, code: str, assertion: str) -> str | None:
+        """The code for a personal "history" or a "family" history of the concept."""
+        return self.history_codes.get(code, {}).get(assertion)
 
     def coding(self, code: str) -> Coding:
         number = self.numbers[code]
@@ -66,3 +91,7 @@ class Concepts:
 
     def always_review(self, code: str) -> bool:
         return self.is_always_reviewed.item(self.numbers[code])
+
+
+def _looks_like_icd(concept: Concept) -> bool:
+    return concept.system in EDITIONS or (not concept.system and "." in (standard(concept.code) or ""))

@@ -7,6 +7,7 @@ the header as JSON, and each array's bytes at a multiple of 64 from the start of
 import hashlib
 import os
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,8 +18,8 @@ import orjson
 from numpy.lib.format import dtype_to_descr
 
 from clinorm.errors import DamagedModel
+from clinorm.model.manifest import FORMAT, Manifest
 
-FORMAT = 1
 _MAGIC = b"clinorm\n"
 _BODY = len(_MAGIC) + hashlib.sha256().digest_size
 _HEADER = _BODY + 8
@@ -35,12 +36,12 @@ class ModelFile:
     content: np.ndarray
 
     @classmethod
-    def pack(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> "ModelFile":
+    def pack(cls, manifest: Mapping[str, Any], arrays: dict[str, np.ndarray]) -> "ModelFile":
         places, size = {}, 0
         for name, array in arrays.items():
             places[name] = (size, dtype_to_descr(array.dtype), array.shape)
             size += _aligned(array.nbytes)
-        described = {"manifest": {**manifest, "format": FORMAT}, "arrays": places}
+        described = {"manifest": {"format": FORMAT, **manifest}, "arrays": places}
         header = orjson.dumps(described, option=orjson.OPT_SORT_KEYS | orjson.OPT_SERIALIZE_NUMPY)
         header = header.ljust(_aligned(_HEADER + len(header)) - _HEADER)
         content = np.zeros(_HEADER + len(header) + size, np.uint8)
@@ -53,7 +54,7 @@ class ModelFile:
 
     @classmethod
     def read(cls, source: PathOrBytes) -> "ModelFile":
-        """Raises DamagedModel unless the file is whole and of a format that this release reads."""
+        """Raises DamagedModel unless the file is whole and of this release's format or an earlier one."""
         if isinstance(source, bytes | bytearray):
             name, content = "the model", np.frombuffer(source, np.uint8).copy()
         else:
@@ -63,8 +64,10 @@ class ModelFile:
         if content.data[len(_MAGIC) : _BODY] != hashlib.sha256(content.data[_BODY:]).digest():
             raise DamagedModel(f"{name} is damaged: its content does not match its checksum")
         model = cls(content)
-        if (found := model.manifest["format"]) != FORMAT:
-            raise DamagedModel(f"{name} has format {found}, and this release reads {FORMAT}: upgrade clinorm")
+        if (found := model.manifest["format"]) > FORMAT:
+            raise DamagedModel(
+                f"{name} has format {found}, and this release reads up to {FORMAT}: upgrade clinorm"
+            )
         return model
 
     @cached_property
@@ -76,8 +79,8 @@ class ModelFile:
         return orjson.loads(self.content.data[_HEADER : self._header_end])
 
     @cached_property
-    def manifest(self) -> dict[str, Any]:
-        return {**self._header["manifest"], "id": self.content.data[len(_MAGIC) : _BODY].hex()[:_ID_LENGTH]}
+    def manifest(self) -> Manifest:
+        return self._header["manifest"] | {"id": self.content.data[len(_MAGIC) : _BODY].hex()[:_ID_LENGTH]}
 
     @cached_property
     def arrays(self) -> dict[str, np.ndarray]:
@@ -103,7 +106,7 @@ class ModelFile:
                 Path(file.name).unlink(missing_ok=True)
 
 
-def read_manifest(source: PathOrBytes) -> dict[str, Any]:
+def read_manifest(source: PathOrBytes) -> Manifest:
     return ModelFile.read(source).manifest
 
 

@@ -9,7 +9,7 @@ import orjson
 
 from clinorm.thesaurus import CheckedRow, Concept, HistoryRow, Thesaurus
 
-ARRAY = "sources"
+SOURCES = "sources"  # the array of the file that holds them
 _CONCEPT = (
     *("code", "terms", "system", "version", "parents", "selectable"),
     *("mapped", "proposed_terms", "origins", "course", "history_codes"),
@@ -49,7 +49,9 @@ class Sources:
     def from_array(cls, array: np.ndarray) -> "Sources":
         document = orjson.loads(array.data)
         columns = document["concepts"]
-        concepts = (Concept(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True))
+        concepts = (
+            Concept(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)
+        )
         return cls(
             {concept.code: concept for concept in concepts},
             [PastWording(*row) for row in document["history"]],

@@ -1,15 +1,13 @@
 """Codes as they come out of spreadsheets, and the URIs of code systems."""
 
 import re
-from collections.abc import Collection, Iterable
 
 from clinorm.errors import InvalidFile
+from clinorm.icd.codes import ICD10, ICD10CM
 from clinorm.readers.tables.columns import name_key
 
 SNOMED = "http://snomed.info/sct"
 ICD9CM = "http://hl7.org/fhir/sid/icd-9-cm"
-ICD10 = "http://hl7.org/fhir/sid/icd-10"
-ICD10CM = "http://hl7.org/fhir/sid/icd-10-cm"
 UMLS = "http://www.nlm.nih.gov/research/umls"
 
 # By the names that users, Athena and UMLS give them.
@@ -59,34 +57,6 @@ def system_uri(name: str | None, where: object) -> str | None:
     if name_key(name) not in SYSTEMS:
         raise InvalidFile(f"{where}: the system {name[:50]!r} is not a URI, icd10, icd10cm, icd9cm or snomed")
     return SYSTEMS[name_key(name)]
-
-
-class CodeFinder:
-    """Finds a thesaurus's code from the way it was typed: `i10`, or `E119` for E11.9."""
-
-    def __init__(self, codes: Collection[str]) -> None:
-        self._codes = codes
-        self._loose: dict[str, str | None] | None = None
-
-    def __call__(self, typed: str) -> str | None:
-        if typed in self._codes:
-            return typed
-        if self._loose is None:
-            self._loose = _by_loose_form(self._codes)
-        return self._loose.get(_loose_form(typed))
-
-
-def _loose_form(code: str) -> str:
-    # Only after a letter and two characters is a dot's place fixed: 25.0 and 250 are different codes.
-    return re.sub(r"^([A-Z]\d\w)[.,]", r"\1", code.upper())
-
-
-def _by_loose_form(codes: Iterable[str]) -> dict[str, str | None]:
-    found: dict[str, str | None] = {}
-    for code in codes:
-        key = _loose_form(code)
-        found[key] = None if key in found else code
-    return found
 
 
 def without_semantic_tag(name: str) -> str:

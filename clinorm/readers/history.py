@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clinorm.errors import InvalidFile
-from clinorm.readers.codes import MANGLED, CodeFinder, as_code, is_mangled
+from clinorm.icd.defaults import final_code_finder
+from clinorm.icd.finder import CodeFinder
+from clinorm.readers.codes import MANGLED, as_code, is_mangled
 from clinorm.readers.options import DEFAULTS, ReadOptions
 from clinorm.readers.report import Skipped
 from clinorm.readers.tables.columns import CODE, TEXT
 from clinorm.readers.tables.table import Table, open_table, read_table
-from clinorm.thesaurus import HistoryRow
+from clinorm.thesaurus import CheckedRow, HistoryRow, Thesaurus
 from clinorm_schemas.results import MAX_TEXT_LENGTH
 
 
@@ -20,11 +22,14 @@ class LabelledRow(NamedTuple):
 
 
 def read_history(
-    paths: Iterable[Path | str], options: ReadOptions = DEFAULTS, thesaurus: Collection[str] | None = None
+    paths: Iterable[Path | str], options: ReadOptions = DEFAULTS, thesaurus: Thesaurus | None = None
 ) -> list[HistoryRow]:
-    """Entries coded before, repeats kept. With a thesaurus, only those whose code it has."""
+    """Entries coded before, repeats kept. With a thesaurus, only those whose code it has.
+
+    A code of a finer edition of ICD-10 rolls up to the thesaurus's.
+    """
     columns = [TEXT.or_named(options.text_column), CODE.or_named(options.code_column)]
-    find = str if thesaurus is None else CodeFinder(thesaurus)
+    find = str if thesaurus is None else final_code_finder(thesaurus)
     history: list[HistoryRow] = []
     for path in map(Path, paths):
         skipped, before, unusable = Skipped(path), len(history), False
@@ -78,3 +83,17 @@ def read_labelled(
             rows.append(LabelledRow(text, tuple(find(code) or code for code in codes)))
     skipped.report()
     return rows
+
+
+def read_checked(paths: Iterable[Path], options: ReadOptions, thesaurus: Thesaurus) -> list[CheckedRow]:
+    """Entries whose codes are known to be right. With no code of the thesaurus, any answer is wrong."""
+    find, checked = final_code_finder(thesaurus), []
+    for path in paths:
+        rows = [
+            CheckedRow(row.text, tuple(filter(None, map(find, row.codes))))
+            for row in read_labelled(path, options)
+        ]
+        if not any(row.codes for row in rows):
+            raise InvalidFile(f"{path}: no row has a text and one of the thesaurus's codes")
+        checked += [row for row in rows if len(row.text) <= MAX_TEXT_LENGTH]
+    return checked

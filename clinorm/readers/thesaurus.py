@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from clinorm.errors import InvalidFile
-from clinorm.icd.titles import add_plain_wordings, parent_by_prefix
-from clinorm.readers.codes import ICD10, ICD10CM, CodeFinder, system_uri
+from clinorm.icd.finder import CodeFinder
+from clinorm.icd.tree import arrange
+from clinorm.readers.codes import system_uri
 from clinorm.readers.options import DEFAULTS, ReadOptions
 from clinorm.readers.report import log
 from clinorm.readers.terminologies.listing import Listing, subtree
@@ -33,7 +34,7 @@ def read_thesaurus(paths: Iterable[Path | str], language: str, options: ReadOpti
         concept.version = concept.version or options.system_version
         concept.terms = list(dict.fromkeys(concept.terms))
         concept.parents = sorted({code for code in concept.parents if code in thesaurus} - {concept.code})
-    _apply_icd_conventions(thesaurus)
+    arrange(thesaurus)
     for path in options.maps or ():
         add_map(Path(path), thesaurus, options)
     return thesaurus
@@ -70,6 +71,7 @@ def _merge(concepts: list[Concept], path: Path, thesaurus: Thesaurus, retired: s
                 thesaurus[code] = concept
                 if not (is_first or concept.system):
                     added.append(code)
+                    concept.origins = dict.fromkeys(concept.terms, "site")
             continue
         if known.system and concept.system and known.system != concept.system:
             raise InvalidFile(
@@ -77,7 +79,9 @@ def _merge(concepts: list[Concept], path: Path, thesaurus: Thesaurus, retired: s
                 "train on one of them, and add the other with --map"
             )
         known.system, known.version = known.system or concept.system, known.version or concept.version
-        known.terms += concept.terms
+        known.course = concept.course or known.course
+        for term in concept.terms:
+            known.add(term, "list" if concept.system else "site")
         known.parents = known.parents or concept.parents
         known.selectable &= concept.selectable
     # A slip in a site's table would otherwise become a code without anybody knowing.
@@ -87,13 +91,3 @@ def _merge(concepts: list[Concept], path: Path, thesaurus: Thesaurus, retired: s
     ):
         if codes:
             log.warning(f"%s: of its codes, {what} (%s)", path, len(codes), ", ".join(codes[:20]))
-
-
-def _apply_icd_conventions(thesaurus: Thesaurus) -> None:
-    concepts = [concept for concept in thesaurus.values() if concept.system in (ICD10, ICD10CM)]
-    for concept in concepts:
-        concept.parents = concept.parents or parent_by_prefix(concept.code, thesaurus)
-        if concept.system == ICD10CM:  # where a code that is subdivided is never valid
-            for parent in concept.parents:
-                thesaurus[parent].selectable = False
-    add_plain_wordings(concepts)

@@ -14,6 +14,9 @@ Status = Literal["coded", "review", "no_code", "withdrawn", "rejected"]
 FindingStatus = Literal["coded", "review", "no_code"]
 Assertion = Literal["present", "suspected", "negated", "history", "family"]
 Laterality = Literal["left", "right", "bilateral"]
+# Where a term came from: the code list, cut from one of its titles, the starter vocabulary, the site's own
+# terms, a past entry, or a coder's decision.
+Origin = Literal["list", "title", "starter", "site", "history", "decision"]
 
 # Why a finding needs a person. REASONS says each in a coder's words.
 Reason = Literal[
@@ -49,7 +52,7 @@ REASONS: dict[Reason, str] = {
     "no_match": "The thesaurus seems to have no concept for this.",
     "low_confidence": "The best candidate is not certain enough.",
     "tie": "Two concepts fit about equally well.",
-    "ambiguous_wording": "This wording has had several codes, and none dominates.",
+    "ambiguous_wording": "This wording stands for several codes, and none dominates.",
     "ambiguous_short_form": "A short form has several meanings, and the other words do not settle it.",
     "different_number": "The entry and the best candidate give a different number, type or grade.",
     "different_side": "The entry and the best candidate do not name the same side.",
@@ -105,6 +108,7 @@ class Candidate(TypedDict):
     display: str
     score: float
     matched: str
+    origin: NotRequired[Origin]  # of `matched`
 
 
 class ModelAnswer(TypedDict):

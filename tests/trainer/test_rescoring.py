@@ -70,9 +70,9 @@ def matcher(trained, encoded, monkeypatch):
 
 def trust_blindly(matcher):
     """The fast path is always unsure, and the encoder's nearest concept wins with a confidence near 1."""
-    matcher.model.scorer.ranker.confidence = lambda ranking, _: np.full(len(ranking.entries), 0.5)
+    matcher.model.ranker.confidence = lambda ranking, _: np.full(len(ranking.entries), 0.5)
     weights = dict.fromkeys(FAST_PATH_WEIGHTS, 0) | {"one": 20, "term_cosine": 30, "best_cosine": -30}
-    matcher.model.scorer.rescorer.blend = Blend(np.array([*weights.values()], float), np.array([1.0, 10.0]))
+    matcher.model.rescorer.blend = Blend(np.array([*weights.values()], float), np.array([1.0, 10.0]))
 
 
 def test_tuning_never_sees_the_entries_that_it_is_judged_on(trained):

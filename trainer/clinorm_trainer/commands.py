@@ -38,16 +38,23 @@ def train(
 ) -> None:
     """Build a model from a thesaurus and history, and measure it on held-out rows."""
     thesaurus, history, options = inputs.read()
+    checked = inputs.read_checked(thesaurus)
     from clinorm_trainer import train as training
 
     with shown_progress() as progress:
-        model = training.train(thesaurus, history, options, progress)
+        model = training.train(thesaurus, history, options, progress, checked)
     model.save(out)
     manifest, quality = model.manifest, model.manifest["quality"]
     sizes = "{concepts:,} concepts, {terms:,} terms, {history_rows:,} history rows".format_map(manifest)
     print(f"Wrote model {manifest['id']} to {out}: {sizes}.")
-    print(f"Quality on {quality['rows']:,} {quality['measured_on']}:")
-    _print_figures(quality)
+    if quality is None:
+        print(
+            "There were no real entries to measure it on, so its accuracy is not known. "
+            "Give it some with --checked, or run `clinorm evaluate` on them."
+        )
+    else:
+        print(f"Quality on {quality['rows']:,} {quality['measured_on']}:")
+        _print_figures(quality)
 
 
 def evaluate(

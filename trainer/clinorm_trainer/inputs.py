@@ -9,11 +9,18 @@ from typing import Annotated, Any
 import typer
 
 from clinorm.errors import ClinormError
-from clinorm.languages.cues import read_cues
+from clinorm.icd.codes import EDITIONS, ICD10, ICD10CM
+from clinorm.languages.cues import cues_of
+from clinorm.languages.pack import Pack, base_language, read_site_files
+from clinorm.languages.starter import read_starter
 from clinorm.readers import ReadOptions, checksum, read_history, read_thesaurus
+from clinorm.readers.codes import system_uri
+from clinorm.readers.history import read_checked
 from clinorm.readers.options import DEFAULTS
-from clinorm.thesaurus import HistoryRow, Thesaurus
+from clinorm.readers.terminologies.maps import add_map
+from clinorm.thesaurus import CheckedRow, HistoryRow, Thesaurus
 from clinorm_trainer.align.join import add_lay_terms
+from clinorm_trainer.corpus.starter import starter_thesaurus
 from clinorm_trainer.options import ENCODER_STEPS, TrainingOptions
 from clinorm_trainer.rules import read_always_review, read_word_pairs
 
@@ -24,15 +31,27 @@ def _files(name: str, text: str) -> Any:
 
 @dataclass(frozen=True)
 class TrainingInputs:
-    thesaurus: Annotated[
-        list[Path], _files("--thesaurus", "Concepts and their terms: a table or a standard release.")
-    ]
     language: Annotated[
         str, typer.Option(help="The entries' language: es, en, fr or another two-letter code.")
     ]
+    thesaurus: Annotated[
+        list[Path] | None,
+        _files("--thesaurus", "Concepts and their terms; without one, the starter vocabulary alone."),
+    ] = None
     history: Annotated[
         list[Path] | None, _files("--history", "Entries coded before: a table of text, code.")
     ] = None
+    checked: Annotated[
+        list[Path] | None,
+        _files("--checked", "Rows known to be right, to calibrate on: a table of text, code."),
+    ] = None
+    starter: Annotated[
+        bool,
+        typer.Option("--starter/--no-starter", help="Add the everyday wordings of the starter vocabulary."),
+    ] = True
+    initial_encounter: Annotated[
+        bool, typer.Option("--initial-encounter", help="Publish an injury under its initial-encounter code.")
+    ] = False
     threshold: Annotated[float, typer.Option(min=0.5, max=1, help="The least confidence that is coded.")] = (
         0.9
     )
@@ -45,6 +64,12 @@ class TrainingInputs:
     ] = None
     cues: Annotated[
         list[Path] | None, _files("--cues", "More context cues, or those of another language.")
+    ] = None
+    language_pack: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR", help="The site's own cues.toml, lexicon.toml or starter.tsv. Repeatable."
+        ),
     ] = None
     alignment: Annotated[
         list[Path] | None, _files("--alignment", "SSSOM links from the thesaurus to a general dictionary.")
@@ -69,17 +94,21 @@ class TrainingInputs:
         language = self.language.lower().replace("_", "-")
         if not re.fullmatch(r"[a-z]{2}(-[a-z0-9]+)*|(?!spa|esp|eng|fra|fre)[a-z]{3}", language):
             raise ClinormError(f"--language takes a code such as es, en or fr, not {self.language!r}")
-        thesaurus = read_thesaurus(self.thesaurus, language, self.reading)
+        pack = Pack(language, read_site_files(self.language_pack or [], self.cues or []))
+        cues_of(pack), read_starter(pack)  # a fault in a site's pack is found before the long reading
+        thesaurus = self._thesaurus(pack)
         for alignment, general in self._alignments():
             add_lay_terms(thesaurus, alignment, general, self.reading)
         history = read_history(self.history or [], self.reading, thesaurus)
         texts = chain((term for c in thesaurus.values() for term in c.terms), (row.text for row in history))
-        forced, vetoed = read_word_pairs(self.word_pairs or [], language, texts, self.reading)
+        forced, vetoed = read_word_pairs(self.word_pairs or [], pack, texts, self.reading)
         options = TrainingOptions(
             language,
             self.threshold,
             self.seed,
-            cues=read_cues(language, self.cues or []),
+            site_files=pack.site,
+            starter=self.starter,
+            initial_encounter=self.initial_encounter,
             always_review=read_always_review(self.always_review or [], thesaurus, self.reading),
             forced=forced,
             vetoed=vetoed,
@@ -88,6 +117,22 @@ class TrainingInputs:
             inputs=self._checksums(),
         )
         return thesaurus, history, options
+
+    def read_checked(self, thesaurus: Thesaurus) -> list[CheckedRow]:
+        return read_checked(self.checked or [], self.reading, thesaurus)
+
+    def _thesaurus(self, pack: Pack) -> Thesaurus:
+        if self.thesaurus:
+            return read_thesaurus(self.thesaurus, pack.language, self.reading)
+        system = system_uri(self.reading.system, "--system") or (
+            ICD10CM if base_language(pack.language) == "en" else ICD10
+        )
+        if not (self.starter and system in EDITIONS and (problems := read_starter(pack))):
+            raise ClinormError("give a --thesaurus: the starter vocabulary is ICD-10, in Spanish and English")
+        thesaurus = starter_thesaurus(problems, system)
+        for path in self.reading.maps or ():
+            add_map(path, thesaurus, self.reading)
+        return thesaurus
 
     def _alignments(self) -> list[tuple[Path, Path]]:
         if len(self.alignment or []) != len(self.general or []):

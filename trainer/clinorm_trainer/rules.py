@@ -10,9 +10,11 @@ from itertools import product
 from pathlib import Path
 
 from clinorm.errors import InvalidFile
+from clinorm.icd.finder import CodeFinder
 from clinorm.languages.lexicon import Lexicon
+from clinorm.languages.pack import Pack
 from clinorm.readers import Column, ReadOptions, read_table
-from clinorm.readers.codes import CodeFinder, as_code
+from clinorm.readers.codes import as_code
 from clinorm.readers.tables.columns import CODE
 from clinorm.text.fold import fold
 from clinorm.thesaurus import Thesaurus
@@ -67,7 +69,7 @@ def _with_descendants(roots: set[str], thesaurus: Thesaurus) -> set[str]:
 
 
 def read_word_pairs(
-    paths: Sequence[Path], language: str, texts: Iterable[str], reading: ReadOptions
+    paths: Sequence[Path], language: str | Pack, texts: Iterable[str], reading: ReadOptions
 ) -> tuple[list[WordPair], list[WordPair]]:
     """The forced pairs and the vetoed ones, folded. `texts` are the terms and the history."""
     lexicon = Lexicon.of(language)

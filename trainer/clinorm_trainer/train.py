@@ -1,23 +1,31 @@
 """From a thesaurus and history to a model file."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict
 from functools import partial
+from importlib.metadata import version
 from itertools import combinations
 from typing import Any
 
 import numpy as np
+from clinorm.match.scorer import Scorer
 
 from clinorm.errors import ClinormError
-from clinorm.languages.cues import read_cues
-from clinorm.match.decide import Case, decide
-from clinorm.match.scorer import Scorer
-from clinorm.match.trained import Model, SynonymClass
+from clinorm.icd.defaults import final_code_finder
+from clinorm.languages.cues import cues_of
+from clinorm.match.decide import ORIGINS, Case, decide
+from clinorm.match.features.columns import COLUMNS
+from clinorm.match.model import Model, SynonymClass
 from clinorm.model.concepts import Concepts
 from clinorm.model.file import ModelFile
+from clinorm.model.manifest import FORMAT, Manifest
 from clinorm.model.parts import to_arrays
-from clinorm.thesaurus import HistoryRow, Thesaurus
+from clinorm.model.sources import SOURCES, Sources
+from clinorm.thesaurus import CheckedRow, HistoryRow, Thesaurus
+from clinorm_trainer.corpus.enrich import enriched
 from clinorm_trainer.corpus.folds import Kind, fold_count, has_enough_history
+from clinorm_trainer.corpus.history import count_history
 from clinorm_trainer.corpus.terms import Corpus
 from clinorm_trainer.encoder.rescoring import fit_rescorer, open_tuner
 from clinorm_trainer.evaluate.quality import Outcomes, measure
@@ -37,9 +45,20 @@ def train(
     history: Sequence[HistoryRow],
     options: TrainingOptions,
     progress: Progress = lambda *_: None,
+    checked: Sequence[CheckedRow] = (),
+    decided: Collection[HistoryRow] = (),
 ) -> ModelFile:
-    """The same inputs and options give the same file."""
-    corpus = Corpus.of(thesaurus, history)
+    """The same inputs and options give the same file. `decided` are the rows of history that coders chose."""
+    past = count_history(history, decided, options.seed)
+    return train_from(Sources(thesaurus, past, list(checked), asdict(options)), progress)
+
+
+def train_from(sources: Sources, progress: Progress = lambda *_: None) -> ModelFile:
+    """Builds a model from its sources alone, which may be those of an earlier release."""
+    options = TrainingOptions(**sources.options)
+    cues, thesaurus = cues_of(options.pack), enriched(sources.thesaurus, options)
+    find = final_code_finder(thesaurus)
+    corpus = Corpus.of(thesaurus, [past._replace(code=find(past.code) or "") for past in sources.history])
     if not corpus.terms:
         raise ClinormError("the thesaurus has no term with a letter or a digit")
     tuner = open_tuner(options.encoder) if options.encoder else None
@@ -48,34 +67,42 @@ def train(
     ranker, held_out = fit_ranker(
         examples, on_history, options.seed, _stage(progress, "Fitting the ranker", PARTS)
     )
-    quality = _quality(examples, held_out, on_history, options.threshold)
+    quality = _quality(examples, held_out, options.threshold) if on_history else None
     fitted = (examples, held_out) if tuner else None
     del examples
 
     done = _stage(progress, "Building the model", 2)
     built = build(corpus.terms, corpus, options)
     done()
-    concepts = Concepts.of(thesaurus, set(options.always_review))
-    model = _assemble(Scorer(built.knowledge, ranker, concepts, options.threshold), built)
+    always_review = {find(code) or code for code in options.always_review}
+    concepts = Concepts.of(thesaurus, always_review, options.initial_encounter)
+    origins = np.array([ORIGINS.index(term.origin) for term in built.terms], np.int8)
+    model = _assemble(Scorer(built.knowledge, ranker, concepts, options.threshold, origins), built)
     done()
-    manifest = {
+    manifest: Manifest = {
+        "format": FORMAT,
+        "release": version("clinorm"),
+        "features": COLUMNS,
         "language": options.language,
         "systems": sorted({system for system, _ in concepts.systems if system}),
         "threshold": options.threshold,
-        "inputs": dict(options.inputs),
-        "quality": quality,
         "concepts": len(thesaurus),
         "terms": sum(term.in_thesaurus for term in corpus.terms),
-        "history_rows": len(corpus.history),
+        "starter_terms": sum(term.origin == "starter" for term in corpus.terms),
+        "history_rows": corpus.history_rows,
+        "checked_rows": len(sources.checked),
         "decisions": list(options.decisions),
-        "cues": read_cues(options.language, ()) if options.cues is None else options.cues,
+        "inputs": dict(options.inputs),
+        "quality": quality,
+        "cues": cues,
     }
     if tuner and fitted:
         rescoring = fit_rescorer(tuner, corpus, built.terms, fitted, options, partial(_stage, progress))
         # Only now: known wordings have their answers, and are never rescored.
         model.scorer.rescorer, manifest["encoder"] = rescoring.rescorer, rescoring.manifest
-        manifest["quality"] = _quality(rescoring.examples, rescoring.held_out, on_history, options.threshold)
-    return ModelFile.pack(manifest, to_arrays(model, "model"))
+        if on_history:
+            manifest["quality"] = _quality(rescoring.examples, rescoring.held_out, options.threshold)
+    return ModelFile.pack(manifest, {SOURCES: sources.to_array(), **to_arrays(model, "model")})
 
 
 def _stage(progress: Progress, name: str, steps: int) -> Callable[[], object]:
@@ -120,20 +147,21 @@ def _classes(links: Links) -> list[SynonymClass]:
     return classes
 
 
-def _quality(examples: Examples, held_out: HeldOut, on_history: bool, threshold: float) -> dict[str, Any]:
-    """Of cross-fitted answers: to history rows if there are enough, or else to any held-out wording."""
+def _quality(examples: Examples, held_out: HeldOut, threshold: float) -> dict[str, Any]:
+    """Of the cross-fitted answers to history rows. Held-out terms are too tidy to predict real use."""
     ranking, confidence = held_out
     winners, size = ranking.rows[:, 0], len(examples.entries)
     no = np.zeros(len(winners), bool)
-    case = Case(examples.features[winners], confidence, ranking.shares, ranking.absent, no, no, ~no, no)
+    case = Case(
+        examples.features[winners], confidence, ranking.shares, ranking.absent, no, no, no, no, ~no, no
+    )
     right, coded, confidences = np.zeros(size, bool), np.zeros(size, bool), np.zeros(size)
     right[ranking.entries], confidences[ranking.entries] = examples.right[winners], confidence
     coded[ranking.entries] = decide(case, threshold) == 0
     entries = examples.entries
-    real = entries["kind"] <= (Kind.HISTORY if on_history else Kind.THESAURUS)
+    real = entries["kind"] == Kind.HISTORY
     outcomes = Outcomes(right, entries["has_concept"], confidences, coded, entries["known"])
-    measured_on = "held-out history rows" if on_history else "held-out terms"
     return {
-        "measured_on": measured_on,
+        "measured_on": "held-out history rows",
         **measure(outcomes.take(np.repeat(np.arange(size), entries["rows"] * real))),
     }

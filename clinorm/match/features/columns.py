@@ -16,10 +16,19 @@ _CONCEPT = [
     "uses",
     "history_wordings",
     "used_once",
+    "starter_terms",
     "family_uses",
     "code_length",
 ]
-_RETRIEVAL = ["cosine", "second_cosine", "votes", "embedding", "term_embedding", "initials_cosine"]
+_RETRIEVAL = [
+    "cosine",
+    "second_cosine",
+    "votes",
+    "agreement",
+    "embedding",
+    "term_embedding",
+    "initials_cosine",
+]
 # The entry against the words of all the concept's terms together.
 _PROFILE = [
     "centroid",
@@ -56,6 +65,7 @@ _TERM = [
     "term_words",
     "term_uses",
     "term_in_thesaurus",
+    "term_in_starter",
     "letters_ratio",
     "letters_apart",
     "maxent",
@@ -65,7 +75,16 @@ _TERM = [
 # Terms with exactly the entry's words, and with exactly its wording.
 _KNOWN = ["bag_uses", "bag_share", "bag_rivals", "wording_uses", "wording_share", "wording_in_thesaurus"]
 # Differences that stop an entry from being coded, however high its score.
-_GUARDS = ["number_differs", "number_missing", "side_differs", "opposite", "negation_differs", "lookalike"]
+_GUARDS = [
+    "number_differs",
+    "number_missing",
+    "side_differs",
+    "opposite",
+    "negation_differs",
+    "lookalike",
+    "says_more",  # the concept is of the newborn, traumatic or the like, and the entry does not say so
+    "unread",  # how far the least explained of the entry's words is from any of the concept's
+]
 
 # Each of these also enters as its lead over the best of the other candidates.
 COMPARED = [

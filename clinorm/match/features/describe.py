@@ -1,17 +1,21 @@
 """Describes each candidate concept of each entry. Training and serving both run this code."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from clinorm.kernels.compile import inner_kernel, shared_kernel
 from clinorm.kernels.instructions import prefetch
-from clinorm.kernels.rows import Rows
+from clinorm.kernels.rows import Rows, symbol_rows
 from clinorm.languages.marks import AMBIGUOUS, SIDES
 from clinorm.match.features.alignment import USUAL_TERMS, alignment_features, best_aligned
 from clinorm.match.features.columns import COLUMNS, COMPARED, FEATURES, as_matrix
 from clinorm.match.features.guards import guard_features, is_opposite
 from clinorm.match.features.letters import note_positions, wording_features
+from clinorm.match.features.neighbours import fill_agreement
+from clinorm.match.features.opposites import poles_of
 from clinorm.match.features.profile import (
     MOST_PROFILE_WORDS,
     concept_features,
@@ -20,10 +24,13 @@ from clinorm.match.features.profile import (
     rival_features,
 )
 from clinorm.match.features.scratch import Scratch
-from clinorm.match.features.words import MOST_WORDS, mark_links
+from clinorm.match.features.words import mark_links, shapes_of
 from clinorm.match.retrieve.candidates import Candidates
+from clinorm.match.retrieve.embedding import cosines
 from clinorm.match.retrieve.index import Texts
-from clinorm.match.tables import Profiles, Terms, Words
+from clinorm.match.retrieve.retriever import Retrieved, Retriever
+from clinorm.match.tables import MOST_WORDS, ORIGINS, Profiles, Terms, Words
+from clinorm.text.vocabulary import Parsed
 
 _COMPARED = np.array([COLUMNS.index(name) for name in COMPARED])
 _NO_RIVAL = -9  # what a lone candidate leads, in every column
@@ -37,20 +44,55 @@ class Entries(NamedTuple):
     repairs: np.ndarray
 
 
-def describe(
+class Described(NamedTuple):
+    """Entry i has the candidates from `starts[i]` to `starts[i + 1]`."""
+
+    starts: np.ndarray
+    concepts: np.ndarray
+    terms: np.ndarray  # the one of each that matches the entry best
+    features: np.ndarray
+
+
+def describe(retriever: Retriever, wordings: Sequence[str], parsed: Sequence[Parsed]) -> Described:
+    """Retrieves each wording's candidates, and gives each a FEATURES record."""
+    found, embedding = retriever.retrieve(parsed), retriever.embedding
+    candidates, terms = found.candidates, retriever.terms
+    entries = entries_of(retriever, wordings, parsed, found)
+    features, matched = compare(entries, candidates, retriever.words, terms, retriever.profiles)
+    fill_agreement(found.hits, candidates, terms.records, features)
+    features["embedding"] = found.closeness
+    features["term_embedding"] = cosines(found.points, candidates.starts, matched, embedding.terms)
+    features["spread"] = embedding.spread[candidates.concepts]
+    features["term_in_starter"] = terms.records["origin"][matched] == ORIGINS.index("starter")
+    _leads(as_matrix(features), candidates.starts, _COMPARED)
+    return Described(candidates.starts, candidates.concepts, matched, features)
+
+
+def entries_of(
+    retriever: Retriever, wordings: Sequence[str], parsed: Sequence[Parsed], found: Retrieved
+) -> Entries:
+    lexicon, words, spelled = (
+        retriever.vocabulary.lexicon,
+        found.words,
+        list(chain.from_iterable(found.spelled)),
+    )
+    marks, unknown = retriever.words.shapes["marks"][words.numbers], np.flatnonzero(words.numbers < 0)
+    marks[unknown] = [lexicon.marks(spelled[cell]) for cell in unknown.tolist()]
+    repairs = np.array([wording.repairs for wording in parsed], np.int32)
+    shapes, poles = shapes_of(words.spellings, marks), poles_of(spelled, marks, lexicon.poles)
+    return Entries(words, shapes, poles, symbol_rows(wordings), repairs)
+
+
+def compare(
     entries: Entries, candidates: Candidates, words: Words, terms: Terms, profiles: Profiles
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each candidate, a FEATURES record and the term that matches the entry best."""
+    """For each candidate, the features that compare words, and the term that matches the entry best."""
     features = np.zeros(len(candidates.concepts), FEATURES)
     matched, most = np.empty(len(features), np.int32), np.diff(candidates.starts).max(initial=0)
     brought = MOST_PROFILE_WORDS + (candidates.terms.shape[1] + USUAL_TERMS) * MOST_WORDS  # by one candidate
     scratch = Scratch.of(entries.poles, MOST_WORDS, len(words.usage), most * brought, most)
     _describe(entries, candidates, words, terms, profiles, scratch, features, matched)
     return features, matched
-
-
-def add_leads(features: np.ndarray, starts: np.ndarray) -> None:
-    _leads(as_matrix(features), starts, _COMPARED)
 
 
 @inner_kernel
@@ -92,11 +134,11 @@ def _describe(
             term = best_aligned(candidates.terms[row], concept, cover, words, terms, scratch, out)
             term_words = terms.words.values[terms.words.starts[term] : terms.words.starts[term + 1]]
             jaccard = alignment_features(term_words, words.usage, scratch, out)
-            guard_features(term_words, marks, other_number, concept, cover, words, scratch, out)
             out.opposite = is_opposite(poles, term_words, words.poles, number, profiles.poles)
             matched[row] = wording_features(
                 term, letters, scratch.positions, jaccard, terms, words.string_weights, out
             )
+            guard_features(term_words, marks, other_number, concept, cover, words, scratch, out)
         rival_features(features[first:last], candidates.concepts[first:last], profiles.records, scratch)
         mark_links(words.related, scratch, False)
         mark_links(words.distinct, scratch, False)

@@ -9,7 +9,7 @@ import numpy as np
 
 from clinorm.kernels.compile import shared_kernel
 from clinorm.kernels.rows import Rows
-from clinorm.languages.marks import MEDICAL, NEGATION, SET_SHIFT, SIDE_SET, SIDES
+from clinorm.languages.marks import MEDICAL, NEGATION, QUALIFIERS, SET_SHIFT, SIDE_SET, SIDES
 from clinorm.match.features.opposites import ConceptPoles, has_pole, stands_against
 from clinorm.match.features.scratch import Scratch
 from clinorm.match.features.words import MATCHED, PACKED_LETTERS, link_weight, same_letters
@@ -55,6 +55,9 @@ def guard_features(
     out.number_missing = np.int32(entry_number) - np.int32(term_number)
     another_side = marks & SIDES & ~concept.marks > 0 and concept.marks & SIDES > 0
     out.side_differs = another_side or concept.thesaurus_marks & SIDES & ~marks > 0
+    # A past entry that lacks the words is no excuse, since the coder may have known more than it says.
+    said = term_marks if out.term_in_thesaurus else concept.title_marks
+    out.says_more = said & QUALIFIERS & ~marks > 0
     out.negation_differs = (marks & NEGATION) - (term_marks & NEGATION)
 
 

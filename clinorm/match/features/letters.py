@@ -15,7 +15,6 @@ _COMPARED = 64  # letters, a bit for each
 _UNIT = 50  # letters, which keeps S1's lengths near 1
 _SHORT = 6  # letters in a word that may be an abbreviation
 _INNER_LETTER = 0.7  # what an abbreviation's letter is worth if it is no word's initial
-_LISTED = 0.5  # uses that a term has just by being there
 
 
 @shared_kernel
@@ -78,12 +77,13 @@ def wording_features(
     out: Any,
 ) -> int:
     """Compares letters with each wording that has the term's words, and returns the closest."""
-    closest, least, length = term, 0, 0
+    closest, least, length, standing = term, 0, 0, np.float32(0)
     for variant in range(term, term + terms.records[term].variants):
         record = terms.records[variant]
         theirs = terms.letters.values[terms.letters.starts[variant] : terms.letters.starts[variant + 1]]
         apart = _letters_apart(letters, positions, theirs)
         out.term_uses += record.uses
+        standing = max(standing, record.standing)
         out.term_in_thesaurus = max(out.term_in_thesaurus, record.in_thesaurus)
         if variant == term or apart < least:
             closest, least, length = variant, apart, len(theirs)
@@ -93,9 +93,9 @@ def wording_features(
         out.maxent += weights[metric] * metrics[metric]
     out.maxent += intercept
     if jaccard == 1:
-        out.bag_uses = out.term_uses + _LISTED
+        out.bag_uses = out.term_uses + standing
         if least == 0:
-            out.wording_uses = terms.records[closest].uses + _LISTED
+            out.wording_uses = terms.records[closest].uses + terms.records[closest].standing
             out.wording_in_thesaurus = terms.records[closest].in_thesaurus
     return closest
 

@@ -20,6 +20,7 @@ _RARE = 3  # concepts that hold a word which may be an abbreviation
 def concept_features(concept: Any, out: Any) -> None:
     out.terms, out.uses = concept.bags, np.log1p(np.float32(concept.uses))
     out.history_wordings, out.used_once = concept.history_wordings, concept.used_once
+    out.starter_terms = concept.starter_terms
     out.family_uses, out.code_length = concept.family_uses, concept.code_length
 
 
@@ -70,6 +71,7 @@ def profile_features(concept: Any, entry: np.ndarray, cover: np.ndarray, out: An
         out.worst_uncovered = max(out.worst_uncovered, needed * (1 - covered))
         if not marks & SIDES:
             out.uncovered_but_side += usage.idf * (1 - covered)
+            out.unread = max(out.unread, 1 - covered)
         if covered < MATCHED:
             out.least_droppable = min(out.least_droppable, usage.droppable)
         if covered > 0:

@@ -14,7 +14,6 @@ from clinorm.match.features.scratch import Scratch
 from clinorm.match.retrieve.index import Sparse
 from clinorm.match.tables import SHAPE, Words
 
-MOST_WORDS = 32  # of one text; the kernels hold a bit for each
 STRING_METRICS = 8  # in the paper's set S1
 MATCHED = 0.5  # the similarity from which two words count as partners
 LETTER_BITS, PACKED_LETTERS = 6, 10  # in a shape's `start` and `end`

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from clinorm.readers.codes import ICD10CM
+from clinorm.icd.codes import ICD10CM
 from clinorm.readers.terminologies.listing import Listing
 from clinorm.thesaurus import Concept
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clinorm.errors import InvalidFile
-from clinorm.readers.codes import ICD10, ICD10CM, MANGLED, CodeFinder, as_code, is_mangled, system_uri
+from clinorm.icd.codes import ICD10, ICD10CM
+from clinorm.icd.finder import CodeFinder
+from clinorm.readers.codes import MANGLED, as_code, is_mangled, system_uri
 from clinorm.readers.fhir import objects_at, parse_resource, text_at
 from clinorm.readers.options import ReadOptions
 from clinorm.readers.report import Skipped, log

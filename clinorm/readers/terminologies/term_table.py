@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 
 from clinorm.errors import InvalidFile
-from clinorm.icd.titles import parent_by_prefix
+from clinorm.icd.codes import broader
 from clinorm.readers.codes import MANGLED, as_code, is_mangled, system_uri
 from clinorm.readers.options import ReadOptions
 from clinorm.readers.report import Skipped
 from clinorm.readers.tables.columns import CODE, Column, name_key
 from clinorm.readers.tables.table import read_table
 from clinorm.readers.terminologies.listing import Listing
-from clinorm.thesaurus import Concept, Thesaurus
+from clinorm.thesaurus import COURSES, Concept, Course, Thesaurus
 
 TERM = Column(
     "term",
@@ -29,11 +29,13 @@ OPTIONAL = [
     Column("active", ("activo", "vigente"), required=False),
     Column("system", ("code system", "system uri"), required=False),
     Column("version", ("system version",), required=False),
+    Column("course", ("curso", "évolution"), required=False),
 ]
 
 _YES = {"1", "true", "yes", "y", "si", "s", "x", "verdadero"}
 _NO = {"0", "false", "no", "n", "falso"}
 # Chapters and blocks, which a classification's spreadsheet lists among its codes.
+_DOTTED = re.compile(r"[A-Z]\d\w\.")
 _HEADING = re.compile(r"Cap\.? ?\d+|[A-Z]\d\w ?[-–] ?[A-Z]\d\w")
 
 
@@ -43,7 +45,7 @@ def read_term_table(path: Path, options: ReadOptions) -> Listing:
     finals: dict[str, bool | None] = {}
     skipped = Skipped(path)
     for row in read_table(path, columns, options):
-        code, term, synonyms, parents, final, active, system, version = map(str.strip, row.values)
+        code, term, synonyms, parents, final, active, system, version, course = map(str.strip, row.values)
         code = as_code(code)
         if not (code and term):
             skipped.add(row.number, "no term" if code else "no code")
@@ -54,6 +56,7 @@ def read_term_table(path: Path, options: ReadOptions) -> Listing:
                 concepts[code] = Concept(code, [], system_uri(system, path), version or None)
             concepts[code].terms += [term, *_several(synonyms)]
             concepts[code].parents += map(as_code, _several(parents))
+            concepts[code].course = _course(course, path, row.number) or concepts[code].course
             if final or code not in finals:
                 finals[code] = _yes_or_no(final, "selectable", path, row.number)
     skipped.report()
@@ -62,12 +65,22 @@ def read_term_table(path: Path, options: ReadOptions) -> Listing:
     for code, concept in concepts.items():
         is_final = blank_means if finals[code] is None else finals[code]
         concept.selectable = bool(is_final) and not _HEADING.fullmatch(code)
-        concept.parents = concept.parents or parent_by_prefix(code, concepts)
+        concept.parents = (
+            concept.parents or [c for c in broader(code) if _DOTTED.match(code) and c in concepts][:1]
+        )
     return Listing(list(concepts.values()))
 
 
 def _several(cell: str) -> list[str]:
     return [part for part in map(str.strip, re.split("[|;\n]", cell)) if part] if cell else []
+
+
+def _course(cell: str, path: Path, number: int) -> Course | None:
+    if cell and cell.lower() not in COURSES:
+        raise InvalidFile(
+            f"{path}, row {number}: the course is one of {', '.join(COURSES)}, not {cell[:20]!r}"
+        )
+    return COURSES.get(cell.lower())
 
 
 def _yes_or_no(cell: str, column: str, path: Path, number: int) -> bool | None:

@@ -4,8 +4,9 @@ import shutil
 import pytest
 
 from clinorm.errors import InvalidFile
+from clinorm.icd.codes import ICD10, ICD10CM
 from clinorm.readers import ReadOptions, checksum, read_thesaurus
-from clinorm.readers.codes import ICD10, ICD10CM, SNOMED, UMLS
+from clinorm.readers.codes import SNOMED, UMLS
 from tests.clinorm.readers import files
 from tests.clinorm.readers.files import workbook, write
 

@@ -2,7 +2,8 @@ import pytest
 
 from clinorm import Normalizer
 from clinorm.errors import ClinormError, InvalidFile
-from clinorm.readers.codes import ICD10, SNOMED
+from clinorm.icd.codes import ICD10
+from clinorm.readers.codes import SNOMED
 from clinorm.thesaurus import Concept
 from clinorm_trainer.align.commands import align
 from clinorm_trainer.align.join import add_lay_terms

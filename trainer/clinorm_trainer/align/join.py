@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from clinorm.errors import InvalidFile
+from clinorm.icd.finder import CodeFinder
 from clinorm.readers import ReadOptions
-from clinorm.readers.codes import SYSTEMS, CodeFinder
+from clinorm.readers.codes import SYSTEMS
 from clinorm.readers.options import DEFAULTS
 from clinorm.readers.report import Skipped, log
 from clinorm.readers.tables.columns import name_key
 from clinorm.text.fold import fold
-from clinorm.thesaurus import Thesaurus
+from clinorm.thesaurus import Concept, Thesaurus
 from clinorm_trainer.align.dictionary import read_dictionary
 from clinorm_trainer.align.sssom import GENERAL, SPECIALISED, from_curie, read_links
 
@@ -49,14 +50,15 @@ def add_lay_terms(
     links = {pair: sure for pair, sure in confirmed.items() if pair not in ruled_out}
     for (code, place), sure in links.items():
         if sure:
-            _extend(thesaurus[code].terms, general.terms[place])
+            _extend(thesaurus[code], general.terms[place], proposed=False)
     # A guess must not cast doubt on a wording that the thesaurus already has, under any concept.
     established = {fold(term) for concept in thesaurus.values() for term in concept.terms}
     for (code, place), sure in links.items():
         if not sure:
             _extend(
-                thesaurus[code].proposed_terms,
+                thesaurus[code],
                 [t for t in general.terms[place] if fold(t) not in established],
+                proposed=True,
             )
     sure_links = sum(links.values())
     log.warning(
@@ -64,10 +66,10 @@ def add_lay_terms(
     )
 
 
-def _extend(terms: list[str], new: list[str]) -> None:
+def _extend(concept: Concept, new: list[str], proposed: bool) -> None:
     for term in new:
-        if fold(term) and fold(term) not in map(fold, terms):
-            terms.append(term)
+        if fold(term) and fold(term) not in map(fold, concept.terms + concept.proposed_terms):
+            concept.add(term, "site", proposed)
 
 
 def _code(subject: str, thesaurus: Thesaurus, find_code: CodeFinder) -> str | None:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from clinorm.errors import InvalidFile
+from clinorm.icd.finder import CodeFinder
 from clinorm.readers import ReadOptions
-from clinorm.readers.codes import CodeFinder
 from clinorm.readers.options import DEFAULTS
 from clinorm.readers.report import Skipped, log
 from clinorm_trainer.align.dictionary import Dictionary

@@ -5,14 +5,13 @@ from dataclasses import replace
 from clinorm.icd.defaults import IcdList
 from clinorm.icd.sides import add_sided_wordings
 from clinorm.icd.titles import WITH, plain_wordings
+from clinorm.icd.tree import arrange
 from clinorm.languages.lexicon import Lexicon
 from clinorm.languages.starter import read_starter
 from clinorm.text.fold import fold
 from clinorm.thesaurus import Concept, Thesaurus
 from clinorm_trainer.corpus.starter import add_starter
 from clinorm_trainer.options import TrainingOptions
-
-_ANY_INITIALS = 3  # letters; so few always stand for several things
 
 
 def enriched(given: Thesaurus, options: TrainingOptions) -> Thesaurus:
@@ -21,6 +20,7 @@ def enriched(given: Thesaurus, options: TrainingOptions) -> Thesaurus:
         code: replace(c, terms=[*c.terms], proposed_terms=[*c.proposed_terms], origins={**c.origins})
         for code, c in given.items()
     }
+    arrange(thesaurus)
     icd, lexicon = IcdList(thesaurus), Lexicon.of(options.pack)
     _add_title_wordings(icd)
     problems = read_starter(options.pack)

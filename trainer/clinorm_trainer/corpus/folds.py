@@ -79,7 +79,9 @@ def _terms_to_hold_out(corpus: Corpus, random: Random) -> Iterator[list[str]]:
     """
     used = {wording for rows in corpus.history for wording, _ in rows}
     titled = {term.concept for term in corpus.terms if term.origin == "title"}
-    free = [term for term in corpus.terms if term.in_thesaurus and term.wording not in used and not term.proposed]
+    free = [
+        term for term in corpus.terms if term.in_thesaurus and term.wording not in used and not term.proposed
+    ]
     starter = [term for term in free if term.origin == "starter"]
     everyday = sorted({term.wording for term in starter})
     problems = sorted({term.concept for term in starter})
@@ -107,7 +109,9 @@ def _hold_out(corpus: Corpus, rows: Counter[Use], wordings: set[str]) -> tuple[l
             term.in_thesaurus and (term.origin == "starter" or wordings_of[term.concept] > 1)
         ):
             kept.append(term._replace(uses=term.uses - taken))
-    queries = [Query(wording, frozenset({concept}), n, Kind.HISTORY) for (wording, concept), n in rows.items()]
+    queries = [
+        Query(wording, frozenset({concept}), n, Kind.HISTORY) for (wording, concept), n in rows.items()
+    ]
     return kept, queries + [
         Query(w, frozenset(concepts), 1, Kind.THESAURUS) for w, concepts in concepts_of.items()
     ]

@@ -13,7 +13,9 @@ FOLDS = 5
 _BLOCK = 40  # rows that are held out together
 
 
-def count_history(rows: Sequence[HistoryRow], decided: Collection[HistoryRow], seed: int) -> list[PastWording]:
+def count_history(
+    rows: Sequence[HistoryRow], decided: Collection[HistoryRow], seed: int
+) -> list[PastWording]:
     """Neighbouring rows often come from one patient and are alike, so they fall in one fold."""
     random, block = Random(seed), max(min(_BLOCK, len(rows) // 100), 1)
     places = list(range(len(rows)))

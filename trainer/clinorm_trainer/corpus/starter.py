@@ -8,7 +8,7 @@ from clinorm.icd.defaults import IcdList
 from clinorm.languages.lexicon import Lexicon
 from clinorm.languages.starter import Codes, Problem
 from clinorm.text.fold import fold
-from clinorm.thesaurus import Concept, Thesaurus
+from clinorm.thesaurus import Concept, Course, Thesaurus
 
 _SHORT = 5  # letters; a wording this short is too often another thing's initials to link two vocabularies
 _LEAST_SHARED = 20  # problems, from which a thesaurus's codes can be told to be ICD's
@@ -21,7 +21,9 @@ def starter_thesaurus(problems: Iterable[Problem], system: str) -> Thesaurus:
     thesaurus: Thesaurus = {}
     for problem in sorted(problems, key=lambda problem: -len(problem.wordings)):
         if code := problem.codes.of(system).rstrip("?"):
-            thesaurus.setdefault(code, Concept(code, [problem.name], system, origins={problem.name: "starter"}))
+            thesaurus.setdefault(
+                code, Concept(code, [problem.name], system, origins={problem.name: "starter"})
+            )
     return dict(sorted(thesaurus.items()))
 
 
@@ -33,23 +35,27 @@ def add_starter(thesaurus: Thesaurus, problems: Sequence[Problem], lexicon: Lexi
         for term in concept.terms if concept.selectable else ():
             owners[key(term)][concept.code] = concept
     sharing = [
-        [owners[key(wording)] for wording in problem.wordings if len(wording) > _SHORT] for problem in problems
+        [owners[key(wording)] for wording in problem.wordings if len(wording) > _SHORT]
+        for problem in problems
     ]
-    find = _finder(thesaurus, problems, sharing)
+    icd = IcdList(thesaurus)
+    named = Counter(concept.system for concept in icd.concepts if concept.system).most_common(1)
+    system = named[0][0] if named else _edition(problems, sharing)
+    find = _finder(thesaurus, icd, system)
     given: dict[Key, list[tuple[Concept, str, bool]]] = defaultdict(list)
-    courses: dict[str, set] = defaultdict(set)
+    courses: dict[str, set[Course | None]] = defaultdict(set)
     for problem, shared in zip(problems, sharing, strict=True):
         coded = find(problem.codes)
         concept = coded or _linked(problem, shared)
-        for named in [coded] if coded else [c for found in shared for c in found.values()]:
-            courses[named.code].add(problem.course)
+        for one in [coded] if coded else [c for found in shared for c in found.values()]:
+            courses[one.code].add(problem.course)
         if concept is None:
             continue
         if coded:
             found = {name: find(codes) for name, codes in problem.history_codes.items()}
             concept.history_codes = {n: c.code for n, c in found.items() if c} | concept.history_codes
         # An ICD code takes in problems that a finer thesaurus keeps apart, so there only initials are safe.
-        disputed = problem.codes.of(concept.system or ICD10CM).endswith("?")
+        disputed = problem.codes.of(system or ICD10).endswith("?")
         for wording in problem.wordings:
             if coded or len(wording) <= _SHORT or len({c for found in shared for c in found}) == 1:
                 given[key(wording)].append((concept, wording, bool(coded and disputed)))
@@ -57,13 +63,13 @@ def add_starter(thesaurus: Thesaurus, problems: Sequence[Problem], lexicon: Lexi
             given[key(wording)].append((concept, wording, True))
     for words, uses in given.items():
         _add_wordings(uses, owners[words], words, key)
-    for code, found in courses.items():
-        # Problems of one code may differ in course, and "lasting" is the one that asks a person.
-        thesaurus[code].course = thesaurus[code].course or (found.pop() if len(found) == 1 else _mixed(found))
+    for code, given_courses in courses.items():
+        thesaurus[code].course = thesaurus[code].course or _one_course(given_courses)
 
 
-def _mixed(courses: set) -> str | None:
-    return "lasting" if "lifelong" not in courses else None
+def _one_course(courses: set[Course | None]) -> Course | None:
+    """Problems of one code may differ in course. A lasting or unknown one asks a person where it matters."""
+    return min(courses, key=str) if len(courses) == 1 else None if "lifelong" in courses else "lasting"
 
 
 def _add_wordings(
@@ -113,13 +119,8 @@ def _linked(problem: Problem, shared: list[dict[str, Concept]]) -> Concept | Non
     return next(iter(named.values())) if len(named) == 1 else None
 
 
-def _finder(
-    thesaurus: Thesaurus, problems: Sequence[Problem], sharing: list[list[dict[str, Concept]]]
-) -> Callable[[Codes], Concept | None]:
+def _finder(thesaurus: Thesaurus, icd: IcdList, system: str | None) -> Callable[[Codes], Concept | None]:
     """Finds a problem's concept by its code, where the thesaurus is ICD-10 by name or by all appearances."""
-    icd = IcdList(thesaurus)
-    named = Counter(concept.system for concept in icd.concepts if concept.system).most_common(1)
-    system = named[0][0] if named else _edition(problems, sharing)
     loose = {standard(code): concept for code, concept in thesaurus.items() if not concept.system}
 
     def find(codes: Codes) -> Concept | None:

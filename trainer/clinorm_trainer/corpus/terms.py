@@ -81,7 +81,9 @@ def by_concept(terms: Iterable[Term]) -> Iterator[list[Term]]:
 def _used(term: Term, past: PastWording) -> Term:
     uses = term.uses + sum(past.by_fold)
     origin = "decision" if past.decided and not term.in_thesaurus else term.origin
-    return term._replace(uses=uses, origin=origin, proposed=term.proposed and uses < PROOF and not past.decided)
+    return term._replace(
+        uses=uses, origin=origin, proposed=term.proposed and uses < PROOF and not past.decided
+    )
 
 
 def _standing(terms: list[Term], selectable: list[bool]) -> Iterator[Term]:

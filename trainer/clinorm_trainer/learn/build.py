@@ -6,16 +6,15 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
+from clinorm.match.knowledge import Knowledge
 
 from clinorm.kernels.rows import Rows, symbol_rows
 from clinorm.languages.lexicon import Lexicon
 from clinorm.match.features.opposites import ConceptPoles, poles_of
-from clinorm.match.features.words import MOST_WORDS
-from clinorm.match.knowledge import Knowledge
 from clinorm.match.retrieve.candidates import bag_hashes
 from clinorm.match.retrieve.index import TRIGRAMS, Index, Sparse, Texts
 from clinorm.match.retrieve.initials import Initials
-from clinorm.match.tables import CONCEPT, TERM, Profiles, Terms
+from clinorm.match.tables import CONCEPT, MOST_WORDS, TERM, Profiles, Terms
 from clinorm.text.fold import fold
 from clinorm.text.vocabulary import Vocabulary
 from clinorm_trainer.corpus.terms import Corpus, Term

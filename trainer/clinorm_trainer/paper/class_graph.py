@@ -6,7 +6,7 @@ from math import log2
 import igraph
 import numpy as np
 
-from clinorm.match.trained import SynonymClass
+from clinorm.match.model import SynonymClass
 from clinorm_trainer.paper.class_list import links
 
 _EDGE = 190  # pixels, at the least

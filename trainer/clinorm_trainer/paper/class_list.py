@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from clinorm.languages.lexicon import Lexicon
 from clinorm.match.matcher import Matcher
-from clinorm.match.trained import SynonymClass
+from clinorm.match.model import SynonymClass
 from clinorm.text.fold import fold
 
 
@@ -25,7 +25,7 @@ class WordList(NamedTuple):
     @classmethod
     def of(cls, matcher: Matcher, word: str | None) -> "WordList":
         """All of them, or those that hold `word` in any of its forms."""
-        lexicon = matcher.model.scorer.knowledge.vocabulary.lexicon
+        lexicon = matcher.model.retriever.vocabulary.lexicon
         given = Lexicon.of(matcher.manifest["language"]).short_forms
         tokens = fold(word or "").split()
         wanted = {found for token in tokens for found in (token, *lexicon.words(token))}

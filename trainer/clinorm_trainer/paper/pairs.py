@@ -9,6 +9,7 @@ import numpy as np
 from clinorm.errors import ClinormError
 from clinorm.match.retrieve.index import TRIGRAMS, Hits, Index, Texts
 from clinorm.text.fold import fold
+from clinorm_trainer.corpus.history import count_history
 from clinorm_trainer.corpus.terms import Corpus, Term
 from clinorm_trainer.paper.split import Split
 
@@ -52,7 +53,7 @@ class Descriptions:
     @classmethod
     def of(cls, split: Split) -> "Descriptions":
         """A pair's features cannot tell one wording's concepts apart, so it stands for its most used one."""
-        corpus = Corpus.of(split.thesaurus, split.history)
+        corpus = Corpus.of(split.thesaurus, count_history(split.history, (), 0))
         commonest: dict[str, Term] = {}
         for term in sorted(corpus.terms, key=lambda term: -term.uses):
             if not term.proposed:
