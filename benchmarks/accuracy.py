@@ -31,28 +31,33 @@ from clinorm_trainer.train import train
 _SHORTEST_MISTYPED = 8  # letters
 
 
-def baseline(thesaurus: Thesaurus, history: Sequence[HistoryRow], rows: Sequence[LabelledRow]) -> Outcomes:
-    """The commonest code of the nearest wording, with the cosine as its confidence."""
+def nearest_codes(thesaurus: Thesaurus, history: Sequence[HistoryRow], texts: Sequence[str]) -> tuple[list[str], list[float]]:
+    """The commonest code of each text's nearest wording, and the cosine."""
     codes: dict[str, Counter[str]] = defaultdict(Counter)
-    for text, code in [*history, *((term, c.code) for c in thesaurus.values() for term in c.terms)]:
+    for text, code in [*history, *((term, c.code) for c in thesaurus.values() if c.selectable for term in c.terms)]:
         codes[fold(text)][code] += 1
     vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3), dtype=np.float32)
     wordings, answers = (
         vectorizer.fit_transform(codes).T.tocsr(),
         [c.most_common(1)[0][0] for c in codes.values()],
     )
-    queries = vectorizer.transform(fold(row.text) for row in rows)
+    queries = vectorizer.transform(map(fold, texts))
     nearest, cosines = [], []
-    for start in range(0, len(rows), 200):
+    for start in range(0, len(texts), 200):
         block = (queries[start : start + 200] @ wordings).toarray()
         nearest += block.argmax(1).tolist()
         cosines += block.max(1).round(5).tolist()
+    return [answers[found] for found in nearest], cosines
+
+
+def baseline(thesaurus: Thesaurus, history: Sequence[HistoryRow], rows: Sequence[LabelledRow]) -> Outcomes:
+    codes, cosines = nearest_codes(thesaurus, history, [row.text for row in rows])
     return Outcomes(
-        right=np.array([answers[found] in row.codes for found, row in zip(nearest, rows, strict=True)]),
+        right=np.array([code in row.codes for code, row in zip(codes, rows, strict=True)]),
         has_concept=np.array([any(code in thesaurus for code in row.codes) for row in rows]),
         confidence=np.array(cosines),
         coded=np.array(cosines) >= 0.9,
-        known=np.array([fold(row.text) in codes for row in rows]),
+        known=np.array(cosines) >= 0.9999,
     )
 
 

@@ -57,16 +57,18 @@ def explain(
 
 def _match(matcher: "Matcher", text: str, finding: Finding) -> dict[str, Any]:
     """How the finding's span was read, and each candidate's features, by code."""
-    span, knowledge = text[finding["start"] : finding["end"]], matcher.model.retriever
+    from clinorm.match.features.describe import describe
+
+    span, retriever = text[finding["start"] : finding["end"]], matcher.model.retriever
     wording = matcher.wording(span)
-    [reading] = knowledge.vocabulary.read([wording])
-    described = knowledge.describe([wording], [reading])
+    [reading] = retriever.vocabulary.read([wording])
+    described = describe(retriever, [wording], [reading])
     names = described.features.dtype.names or ()
     return {
         "span": span,
         "known": matcher.knows(span),
         "words": reading.words,
-        "unknown_words": [word for word in reading.words if word not in knowledge.vocabulary.numbers],
+        "unknown_words": [word for word in reading.words if word not in retriever.vocabulary.numbers],
         "repairs": reading.repairs,
         "features": {
             matcher.concepts.codes[concept]: {

@@ -1,4 +1,4 @@
-"""Where a list has a code for each side, gives those codes the everyday wordings of the one without a side."""
+"""Where a list has a code for each side, gives those the everyday wordings of the code without a side."""
 
 from clinorm.icd.codes import standard
 from clinorm.icd.defaults import IcdList

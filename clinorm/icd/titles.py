@@ -22,13 +22,16 @@ _UNSPECIFIED = (
 )
 UNSPECIFIED = re.compile(rf"\b{_UNSPECIFIED}|\b(?:NOS|NEOM|SAI)\b", re.IGNORECASE)
 _NO_DETAIL = re.compile(
-    r",? \b(?:NOS|NEOM|SAI|NEC|NCOP|not elsewhere classified|no clasificad[oa]s? (?:en otra parte|bajo otro concepto))\b"
-    rf"|, (?:(?:(?:de |en )?(?:{_NOTHING}) )?{_UNSPECIFIED}|unspecified (?:{_NOTHING}))(?=,|$| with| con | sin )"
+    r",? \b(?:NOS|NEOM|SAI|NEC|NCOP|not elsewhere classified"
+    r"|no clasificad[oa]s? (?:en otra parte|bajo otro concepto))\b"
+    rf"|, (?:(?:(?:de |en )?(?:{_NOTHING}) )?{_UNSPECIFIED}|unspecified (?:{_NOTHING}))"
+    r"(?=,|$| with| con | sin )"
     rf"|,? (?:de |en )?(?:{_NOTHING}) no especificad[oa]$"
     r"|, (?:uncomplicated|sin complicaciones|no complicad[oa])(?=,|$)"
     r"|,? (?:sin menci[oó]n de|without mention of) [^,]*$"
     r"|\bunspecified (?:site|part|type) of | of unspecified (?:site|(?:cell )?type)(?=,|$)"
-    rf"|(?<! and )(?<! or )(?<! y )(?<! o )(?<! las )(?<! los )(?<! la )\b{_UNSPECIFIED}(?! (?:or|and|as|como|y|o)\b)",
+    rf"|(?<! and )(?<! or )(?<! y )(?<! o )(?<! las )(?<! los )(?<! la )"
+    rf"\b{_UNSPECIFIED}(?! (?:or|and|as|como|y|o)\b)",
     re.IGNORECASE,
 )
 WITH = re.compile(r",? (?:with|without|con|sin) ", re.IGNORECASE)

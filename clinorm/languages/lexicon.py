@@ -61,8 +61,9 @@ class Lexicon:
         del values["sides"]
         for table in pack.tables("lexicon.toml"):
             for key, value in table.items():
-                if type(value) is not type(known := values.get(key)):
+                if type(value) is not type(values.get(key)):
                     raise InvalidFile(f"the site's lexicon.toml has an unknown or ill-formed key {key!r}")
+                known = values[key]
                 values[key] = known | value if isinstance(value, dict) else _joined(known, value)
         forms = {k: [v] if isinstance(v, str) else v for k, v in values.pop("short_forms").items()}
         sides, clipped = _sides(pack)

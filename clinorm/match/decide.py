@@ -1,9 +1,10 @@
 """Decides whether an entry's best candidate may be coded and, if not, why."""
 
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
+from clinorm.match.tables import ORIGINS
 from clinorm_schemas.results import Origin, Reason
 
 # A model stores a reason as its place here, so new ones go at the end.
@@ -24,11 +25,12 @@ REASONS: list[Reason | None] = [
     "says_more",
     "unread_words",
 ]
-ORIGINS: tuple[Origin, ...] = get_args(Origin)
 _DOMINANT = 0.75  # the share of a wording's uses from which one code dominates
 _SETTLING = 0.2  # how strongly another word must point at the concept to settle a short form
 _UNLIKE = 0.3  # an alignment below which a term has little to do with the entry
 _SHORT = 5  # letters
+_UNREAD = 0.4  # a word is explained by the same word, a form of it, or a listed or well-attested synonym
+_CUSTOM = 3  # uses, from which a site's way of coding some words stands though its code says more
 _TIE = 0.5  # the runner-up's probability as a share of the winner's
 
 
@@ -40,9 +42,9 @@ class Case(NamedTuple):
     shares: np.ndarray
     absent: np.ndarray
     cut_short: np.ndarray  # the entry has more words than were matched
-    origin: np.ndarray  # of the winner's term
+    real_word: np.ndarray  # a word that was repaired is in the dictionary as it stands
+    term: np.ndarray  # the winner's TERM record
     initial_encounter: np.ndarray
-    proposed: np.ndarray  # that term only ever leads to review
     selectable: np.ndarray
     always_review: np.ndarray
 
@@ -50,6 +52,7 @@ class Case(NamedTuple):
 def decide(case: Case, threshold: float) -> np.ndarray:
     """Each entry's place in REASONS. The first rule that applies gives the reason."""
     winner, unsure = case.winner, case.confidence < threshold
+    proposed = case.term["proposed"]
     known = winner["wording_uses"] > 0
     # Words in another order, or a repaired typo, are as inconsistent as the wording that they stand for.
     share = np.where(known, winner["wording_share"], winner["bag_share"])
@@ -58,25 +61,29 @@ def decide(case: Case, threshold: float) -> np.ndarray:
     guessed = (winner["repairs"] > 0) & (winner["entry_length"] <= _SHORT)
 
     def came_from(*origins: Origin) -> np.ndarray:
-        return np.isin(case.origin, [ORIGINS.index(origin) for origin in origins])
+        return np.isin(case.term["origin"], [ORIGINS.index(origin) for origin in origins])
 
     rules: dict[Reason, np.ndarray] = {
-        "unconfirmed_link": case.proposed & came_from("site"),
+        "unconfirmed_link": proposed & came_from("site"),
         "ambiguous_short_form": (winner["ambiguous"] > 0)
         & (unsure | (new & (winner["context_specificity"] < _SETTLING)))
-        | (case.proposed & (winner["entry_length"] <= _SHORT)),
-        "ambiguous_wording": (~new & (share < _DOMINANT)) | (case.proposed & came_from("starter", "list")),
+        | (proposed & (winner["entry_length"] <= _SHORT)),
+        "ambiguous_wording": (~new & (share < _DOMINANT)) | (proposed & came_from("starter", "list")),
         "no_match": unsure & (winner["alignment"] < _UNLIKE),
         "different_side": new & (winner["side_differs"] > 0),
         "different_number": new & (winner["number_differs"] > 0),
         "opposite_meaning": new & (winner["opposite"] > 0),
         # Only a pair that the site vetoed changes the concept for certain.
-        "similar_word": (new & ((winner["lookalike"] > 0) | (winner["swap_changes_concept"] >= 1))) | guessed,
+        "similar_word": (new & ((winner["lookalike"] > 0) | (winner["swap_changes_concept"] >= 1)))
+        | guessed
+        | case.real_word,
         "tie": unsure & (case.shares[:, 1] > np.maximum(_TIE * case.shares[:, 0], case.absent)),
         "low_confidence": (unsure & (case.absent < 0.7)) | case.cut_short,
-        "not_a_valid_code": (~case.selectable & ~unsure) | case.proposed,
+        "not_a_valid_code": (~case.selectable & ~unsure) | proposed,
         "says_more": case.initial_encounter
-        & (came_from("title", "starter") | (winner["term_words_left"] > 0)),
+        & (came_from("title", "starter") | (winner["term_aligned"] < 0.999))
+        | ((winner["says_more"] > 0) & (winner["bag_uses"] < _CUSTOM)),
+        "unread_words": new & (winner["unread"] > _UNREAD),
         "always_review": case.always_review & ~unsure,
     }
     reasons = np.where(unsure, REASONS.index("no_match"), 0).astype(np.int8)

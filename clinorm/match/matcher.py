@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from clinorm.errors import OutdatedModel
-from clinorm.match.decide import ORIGINS, REASONS
+from clinorm.match.decide import REASONS
 from clinorm.match.features.columns import COLUMNS
 from clinorm.match.model import Model, scores_of
 from clinorm.match.retrieve.index import Texts
+from clinorm.match.tables import ORIGINS
 from clinorm.model.file import ModelFile, PathOrBytes
 from clinorm.model.manifest import FORMAT
 from clinorm.model.parts import from_arrays
@@ -40,11 +41,11 @@ class Matcher:
         except KeyError:
             raise OutdatedModel(self.id) from None
         self.concepts = self.model.concepts
-        self._knowledge = self.model.retriever
-        self._terms = self._knowledge.terms.records
-        self._origins = tuple(np.array(ORIGINS, object)[self.model.origins])
+        self._retriever = self.model.retriever
+        self._terms = self._retriever.terms.records
+        self._origins = tuple(np.array(ORIGINS, object)[self._terms["origin"]])
         self.known = dict(zip(self.model.wordings, range(len(self.model.wordings)), strict=True))
-        self.knows_word: Callable[[str], bool] = self._knowledge.vocabulary.forms.__contains__
+        self.knows_word: Callable[[str], bool] = self._retriever.vocabulary.forms.__contains__
 
     @classmethod
     def load(cls, source: PathOrBytes) -> "Matcher":
@@ -107,7 +108,7 @@ class Matcher:
         row = self.known.get(self.wording(text))
         if row is None or code not in self.concepts:
             return 0
-        concept = self._knowledge.profiles.records[self.concepts.numbers[code]]
+        concept = self._retriever.profiles.records[self.concepts.numbers[code]]
         terms = slice(concept["first_term"], concept["first_term"] + concept["terms"])
         return int(self._terms["uses"][terms][self.model.wording_of[terms] == row].sum())
 
@@ -119,11 +120,11 @@ class Matcher:
 
     def search(self, text: str, limit: int) -> list[Candidate]:
         """The concepts whose terms are nearest the text, each scored by that cosine."""
-        vocabulary, index = self._knowledge.vocabulary, self._knowledge.index
+        vocabulary, index = self._retriever.vocabulary, self._retriever.index
         query = index.vectorize(
             Texts.of([vocabulary.read([self.wording(text)])[0].words], vocabulary.numbers)
         )
-        hits = index.search(query, self._knowledge.words.related, 20 * limit, _SEARCH_POSTINGS)
+        hits = index.search(query, self._retriever.words.related, 20 * limit, _SEARCH_POSTINGS)
         found: dict[int, Candidate] = {}
         for term, cosine in zip(hits.documents[0].tolist(), hits.cosines[0].tolist(), strict=True):
             if term >= 0 and (concept := self._terms["concept"].item(term)) not in found:

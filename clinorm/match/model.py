@@ -57,7 +57,7 @@ class Model:
         return np.concatenate([np.zeros(0, ANSWER), *map(self._answer_batch, batches)])
 
     def _answer_batch(self, wordings: Sequence[str]) -> np.ndarray:
-        """A typo that can be repaired in two ways is read in both. If each names a concept, a person picks."""
+        """A typo that can be repaired in two ways is read in both. If both name concepts, a person picks."""
         parsed = self.retriever.vocabulary.read(wordings)
         twice = [place for place, wording in enumerate(parsed) if wording.other_repair]
         others = [parsed[place].other_repair for place in twice]

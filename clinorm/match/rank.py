@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clinorm.match.calibrate import calibrated
 from clinorm.match.features.columns import COLUMNS, as_matrix
 from clinorm.match.retrieve.candidates import KEPT
 from clinorm.match.trees import Trees
 
 SHOWN = 5  # candidates in a result
-NEW, KNOWN, REPAIRED = range(3)
-_UNSEEN = 0.1  # uses that are granted to the codes which a wording has not had yet
 _OF_RUNNER_UP = [
     COLUMNS.index(name) for name in ("alignment", "embedding", "covered", "uses", "family_votes")
 ]
@@ -57,36 +56,15 @@ class Ranking(NamedTuple):
 class Ranker:
     trees: Trees
     correction: Trees  # to the winner's log odds, from how its rivals fared
-    calibration: list[list[float]]  # what `calibrated` weighs by, for each kind of wording
+    calibration: np.ndarray
     calibrated_on_history: bool
 
     def rank(self, features: np.ndarray, starts: np.ndarray) -> Ranking:
         features["typed_by_a_person"] = self.calibrated_on_history
         return Ranking.of(self.trees.score(as_matrix(features)), starts)
 
+    def log_odds(self, ranking: Ranking, features: np.ndarray) -> np.ndarray:
+        return ranking.log_odds() + self.correction.score(ranking.against_rivals(features))
+
     def confidence(self, ranking: Ranking, features: np.ndarray) -> np.ndarray:
-        log_odds = ranking.log_odds() + self.correction.score(ranking.against_rivals(features))
-        return calibrated(log_odds, features[ranking.rows[:, 0]], self.calibration)
-
-
-def kinds_of(winners: np.ndarray) -> np.ndarray:
-    """Each kind is calibrated apart: a new wording, a known one, and a known one with a repaired slip."""
-    repaired = (winners["bag_uses"] > 0) & (winners["repairs"] > 0)
-    return np.select([winners["wording_uses"] > 0, repaired], [KNOWN, REPAIRED], NEW)
-
-
-def counted_log_odds(winners: np.ndarray) -> np.ndarray:
-    """From how the terms with the entry's very words were coded; zero where there are none.
-
-    Counts tell most of what there is to know about a known wording, and they move less between two
-    trainings than trees do.
-    """
-    known = winners["wording_uses"] > 0
-    uses = np.where(known, winners["wording_uses"], winners["bag_uses"]).astype(np.float64)
-    share = np.maximum(np.where(known, winners["wording_share"], winners["bag_share"]), 1e-9)
-    return np.log((uses + _UNSEEN) / (np.maximum(uses / share - uses, 0) + _UNSEEN))
-
-
-def calibrated(log_odds: np.ndarray, winners: np.ndarray, calibration: list[list[float]]) -> np.ndarray:
-    slope, intercept, trust = np.array(calibration)[kinds_of(winners)].T
-    return 1 / (1 + np.exp(-(slope * log_odds + intercept + trust * counted_log_odds(winners))))
+        return calibrated(self.log_odds(ranking, features), features[ranking.rows[:, 0]], self.calibration)

@@ -68,7 +68,7 @@ CONCEPT = np.dtype(
         ("norm", np.float32),  # of the profile as a TF-IDF vector
         ("marks", np.int64),  # of any term
         ("thesaurus_marks", np.int64),  # of all its thesaurus terms alike
-        ("title_marks", np.int64),  # of its name
+        ("title_marks", np.int64),  # of all the list's own terms for it
     ]
 )
 

@@ -1,9 +1,11 @@
 """Reads a token that the model has never seen: a typo, a truncation, or words run together."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 from rapidfuzz.distance import OSA, Postfix, Prefix
@@ -19,15 +21,22 @@ _MORPHEME = 5  # letters that two words must share for it to be more than chance
 _NEIGHBOURS = 8
 
 
+class Repair(NamedTuple):
+    meant: str  # one known token, or two
+    rival: str  # another word that is just as near, or nothing
+    real_word: bool  # the token is in the language's dictionary, so it may be no slip at all
+
+
 @dataclass
 class Speller:
     tokens: Sequence[str]  # sorted
     counts: np.ndarray  # how many terms hold each token
     by_ending: np.ndarray  # the tokens' numbers, sorted by their reversed spelling
     shortened: np.ndarray  # sorted: the hash of a token less one letter, above the token's number
+    dictionary: np.ndarray  # sorted: a hash of each everyday word of the language
 
     @classmethod
-    def of(cls, counts: dict[str, int]) -> "Speller":
+    def of(cls, counts: dict[str, int], dictionary: Iterable[str] = ()) -> "Speller":
         tokens = sorted(token for token in counts if token.isalpha())
         by_ending = sorted(range(len(tokens)), key=lambda number: tokens[number][::-1])
         return cls(
@@ -35,49 +44,52 @@ class Speller:
             np.array([counts[token] for token in tokens], np.int32),
             np.array(by_ending, np.int32),
             np.unique(_shortened_hashes(symbol_rows(tokens))),
+            np.unique(np.fromiter((crc32(word.encode()) for word in dictionary), np.uint32)),
         )
 
-    def repair(self, unknown: Sequence[str], lexicon: Lexicon) -> list[str | None]:
-        """For each token, the known token or tokens that were meant, or None if it is a word of its own."""
+    def repair(self, unknown: Sequence[str], lexicon: Lexicon) -> list[Repair | None]:
+        """For each token, what was meant, or None if it is a word of its own."""
         near = _sharing_a_hash(_shortened_hashes(symbol_rows(unknown)), len(unknown), self.shortened).tolist()
         return [
             self._meant(token, [number for number in numbers if number >= 0], lexicon)
             for token, numbers in zip(unknown, near, strict=True)
         ]
 
-    def _meant(self, token: str, near: list[int], lexicon: Lexicon) -> str | None:
-        meant = (
-            self._typo(token, near, lexicon)
-            or self._completion(token, lexicon)
-            or self._run_together(token, lexicon)
-        )
-        if (
-            meant
-            and lexicon.is_medical_word(lexicon.stem(token))
-            and lexicon.sound(meant) != lexicon.sound(token)
-        ):
+    def _meant(self, token: str, near: list[int], lexicon: Lexicon) -> Repair | None:
+        slips = self._slips(token, near, lexicon)
+        meant = slips[0] if slips else self._completion(token, lexicon) or self._run_together(token, lexicon)
+        if not meant:
             return None
-        return meant
+        doubt = lexicon.is_medical_word(lexicon.stem(token)), self._is_in_dictionary(token)
+        if any(doubt) and lexicon.sound(meant) == lexicon.sound(token):
+            doubt = False, False
+        if doubt[0]:
+            return None
+        rivals = (other for other in slips[1:] if lexicon.words(other) != lexicon.words(meant))
+        return Repair(meant, next(rivals, ""), doubt[1])
 
-    def _typo(self, token: str, near: list[int], lexicon: Lexicon) -> str | None:
-        best, meant = (False, False, 0), None
+    def _is_in_dictionary(self, token: str) -> bool:
+        place = self.dictionary.searchsorted(key := np.uint32(crc32(token.encode())))
+        return key in self.dictionary[place : place + 1]
+
+    def _slips(self, token: str, near: list[int], lexicon: Lexicon) -> list[str]:
+        """The known tokens that it may be a slip for, the likeliest first."""
+        found = []
         for number in near:
             known = self.tokens[number]
             distance = OSA.distance(token, known)
             swapped = distance == 1 and sorted(token) == sorted(known)
             slip = distance == 1 and max(len(token), len(known)) > SHORTEST - swapped
-            sounds_alike = (slip or len(token) > _MORPHEME or distance == 1) and lexicon.sound(
-                known
-            ) == lexicon.sound(token)
+            may_sound_alike = len(token) > _MORPHEME or distance == 1
+            sounds_alike = may_sound_alike and lexicon.sound(known) == lexicon.sound(token)
             if not (slip or sounds_alike):
                 continue
             if lexicon.opposed(token, known):
-                return None
+                return []
             if not (sounds_alike or swapped) and self._well_formed(token, known, lexicon):
-                return None
-            if (merit := (sounds_alike, swapped, self.counts.item(number))) > best or meant is None:
-                best, meant = merit, known
-        return meant
+                return []
+            found.append((sounds_alike, swapped, self.counts.item(number), known))
+        return [known for *_, known in sorted(found, reverse=True)]
 
     def _well_formed(self, token: str, known: str, lexicon: Lexicon) -> bool:
         """Whether a token one edit from a known one may be a real word: "laringitis" beside "faringitis".

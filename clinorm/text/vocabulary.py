@@ -1,19 +1,21 @@
 """Turns folded text into words: stems, with short forms spelled out and typos repaired."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
 from clinorm.languages.lexicon import Lexicon
-from clinorm.text.spelling import LONGEST, SHORTEST, Speller
+from clinorm.text.spelling import LONGEST, SHORTEST, Repair, Speller
 
 
 class Parsed(NamedTuple):
     words: list[str]  # each once, in the text's order
     repairs: int  # how many tokens were taken for a slip
+    other_repair: str = ""  # the wording with a slip repaired in another way, if there is one
+    real_word: bool = False  # a repaired token is a word of the language
 
 
 @dataclass
@@ -26,7 +28,7 @@ class Vocabulary:
     speller: Speller
 
     @classmethod
-    def of(cls, wordings: Sequence[str], lexicon: Lexicon) -> "Vocabulary":
+    def of(cls, wordings: Sequence[str], lexicon: Lexicon, dictionary: Iterable[str] = ()) -> "Vocabulary":
         counts = Counter(chain.from_iterable(wording.split() for wording in wordings))
         spelled_out = " ".join(chain.from_iterable(lexicon.short_forms.values())).split()
         tokens = sorted({*counts, *lexicon.stops, *lexicon.short_forms, *spelled_out})
@@ -37,7 +39,9 @@ class Vocabulary:
             *lexicon.stops,
             *(t for t in tokens if len(t) == 1),
         }
-        return cls(lexicon, sorted(words), forms, Speller.of({token: counts[token] for token in tokens}))
+        return cls(
+            lexicon, sorted(words), forms, Speller.of({token: counts[token] for token in tokens}, dictionary)
+        )
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -48,10 +52,13 @@ class Vocabulary:
         new_forms, repaired = self._read_unknown(set(chain.from_iterable(split)).difference(self.forms))
         forms, readings = self.forms, []
         for tokens in split:
-            repairs = 0
+            repairs, other, real_word = 0, "", False
             if new_forms and not new_forms.keys().isdisjoint(tokens):
                 joined = self._join_split_words(tokens)
-                repairs = len(tokens) - len(joined) + len(repaired.intersection(joined))
+                made = [repaired[token] for token in joined if token in repaired]
+                repairs, real_word = len(tokens) - len(joined) + len(made), any(r.real_word for r in made)
+                if any(repair.rival for repair in made):
+                    other = " ".join(r.rival or r.meant if (r := repaired.get(t)) else t for t in joined)
                 tokens = joined
             words: list[str] = []
             for place, token in enumerate(tokens):
@@ -60,10 +67,10 @@ class Vocabulary:
                 else:
                     words += (forms[token] if token in forms else new_forms[token]).split()
             # A text of stop words alone may be a short form: "LA", "to".
-            readings.append(Parsed(list(dict.fromkeys(words or tokens)), repairs))
+            readings.append(Parsed(list(dict.fromkeys(words or tokens)), repairs, other, real_word))
         return readings
 
-    def _read_unknown(self, tokens: set[str]) -> tuple[dict[str, str], set[str]]:
+    def _read_unknown(self, tokens: set[str]) -> tuple[dict[str, str], dict[str, Repair]]:
         """The words of each token, and the tokens that were repaired."""
         forms = {token: " ".join(self.lexicon.words(token)) for token in tokens}
         strange = [
@@ -74,11 +81,11 @@ class Vocabulary:
             and words not in self.numbers
             and " " not in words
         ]
-        repaired = set()
-        for token, meant in zip(strange, self.speller.repair(strange, self.lexicon), strict=True):
-            if meant:
-                forms[token] = " ".join(self.forms[part] for part in meant.split())
-                repaired.add(token)
+        repaired = {}
+        for token, repair in zip(strange, self.speller.repair(strange, self.lexicon), strict=True):
+            if repair:
+                forms[token] = " ".join(self.forms[part] for part in repair.meant.split())
+                repaired[token] = repair
         return forms, repaired
 
     def _join_split_words(self, tokens: list[str]) -> list[str]:

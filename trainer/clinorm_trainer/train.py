@@ -6,17 +6,15 @@ from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
 from itertools import combinations
-from typing import Any
 
 import numpy as np
-from clinorm.match.scorer import Scorer
 
 from clinorm.errors import ClinormError
 from clinorm.icd.defaults import final_code_finder
 from clinorm.languages.cues import cues_of
-from clinorm.match.decide import ORIGINS, Case, decide
 from clinorm.match.features.columns import COLUMNS
-from clinorm.match.model import Model, SynonymClass
+from clinorm.match.model import ANSWER, Model, SynonymClass
+from clinorm.match.rank import Ranker
 from clinorm.model.concepts import Concepts
 from clinorm.model.file import ModelFile
 from clinorm.model.manifest import FORMAT, Manifest
@@ -24,15 +22,16 @@ from clinorm.model.parts import to_arrays
 from clinorm.model.sources import SOURCES, Sources
 from clinorm.thesaurus import CheckedRow, HistoryRow, Thesaurus
 from clinorm_trainer.corpus.enrich import enriched
-from clinorm_trainer.corpus.folds import Kind, fold_count, has_enough_history
+from clinorm_trainer.corpus.folds import fold_count, has_enough_history
 from clinorm_trainer.corpus.history import count_history
 from clinorm_trainer.corpus.terms import Corpus
 from clinorm_trainer.encoder.rescoring import fit_rescorer, open_tuner
-from clinorm_trainer.evaluate.quality import Outcomes, measure
+from clinorm_trainer.evaluate.held_out import quality_of
 from clinorm_trainer.learn.build import Built, build
-from clinorm_trainer.learn.examples import Examples, cross_fit
+from clinorm_trainer.learn.checked import calibrate_on
+from clinorm_trainer.learn.examples import cross_fit
 from clinorm_trainer.learn.private import private_words
-from clinorm_trainer.learn.ranker import PARTS, HeldOut, fit_ranker
+from clinorm_trainer.learn.ranker import PARTS, fit_ranker
 from clinorm_trainer.learn.words import Links
 from clinorm_trainer.options import TrainingOptions
 
@@ -64,10 +63,12 @@ def train_from(sources: Sources, progress: Progress = lambda *_: None) -> ModelF
     tuner = open_tuner(options.encoder) if options.encoder else None
     on_history = has_enough_history(corpus)
     examples = cross_fit(corpus, options, _stage(progress, "Scoring held-out entries", fold_count(corpus)))
-    ranker, held_out = fit_ranker(
+    ranker, held_out, answered = fit_ranker(
         examples, on_history, options.seed, _stage(progress, "Fitting the ranker", PARTS)
     )
-    quality = _quality(examples, held_out, options.threshold) if on_history else None
+    quality = (
+        quality_of(examples, held_out, options.threshold, "held-out history rows") if on_history else None
+    )
     fitted = (examples, held_out) if tuner else None
     del examples
 
@@ -76,8 +77,11 @@ def train_from(sources: Sources, progress: Progress = lambda *_: None) -> ModelF
     done()
     always_review = {find(code) or code for code in options.always_review}
     concepts = Concepts.of(thesaurus, always_review, options.initial_encounter)
-    origins = np.array([ORIGINS.index(term.origin) for term in built.terms], np.int8)
-    model = _assemble(Scorer(built.knowledge, ranker, concepts, options.threshold, origins), built)
+    if sources.checked:
+        quality = (
+            calibrate_on(sources.checked, built, ranker, concepts, answered, options.threshold) or quality
+        )
+    model = _assemble(built, ranker, concepts, options.threshold)
     done()
     manifest: Manifest = {
         "format": FORMAT,
@@ -99,9 +103,11 @@ def train_from(sources: Sources, progress: Progress = lambda *_: None) -> ModelF
     if tuner and fitted:
         rescoring = fit_rescorer(tuner, corpus, built.terms, fitted, options, partial(_stage, progress))
         # Only now: known wordings have their answers, and are never rescored.
-        model.scorer.rescorer, manifest["encoder"] = rescoring.rescorer, rescoring.manifest
+        model.rescorer, manifest["encoder"] = rescoring.rescorer, rescoring.manifest
         if on_history:
-            manifest["quality"] = _quality(rescoring.examples, rescoring.held_out, options.threshold)
+            manifest["quality"] = quality_of(
+                rescoring.examples, rescoring.held_out, options.threshold, "held-out history rows"
+            )
     return ModelFile.pack(manifest, {SOURCES: sources.to_array(), **to_arrays(model, "model")})
 
 
@@ -111,19 +117,22 @@ def _stage(progress: Progress, name: str, steps: int) -> Callable[[], object]:
     return lambda: progress(name, next(counter), steps)
 
 
-def _assemble(scorer: Scorer, built: Built) -> Model:
+def _assemble(built: Built, ranker: Ranker, concepts: Concepts, threshold: float) -> Model:
     rows: dict[str, int] = {}
-    wording_of = np.array([rows.setdefault(term.wording, len(rows)) for term in built.terms], np.int32)
-    texts = [term.text for term in built.terms]
-    return Model(
-        scorer,
-        texts,
-        list(rows),
-        private_words(built.terms),
-        wording_of,
-        scorer.answer(list(rows)),
-        _classes(built.links),
+    model = Model(
+        built.retriever,
+        ranker,
+        concepts,
+        threshold,
+        texts=[term.text for term in built.terms],
+        wording_of=np.array([rows.setdefault(term.wording, len(rows)) for term in built.terms], np.int32),
+        wordings=list(rows),
+        answers=np.zeros(0, ANSWER),
+        private=private_words(built.terms),
+        classes=_classes(built.links),
     )
+    model.answers = model.answer(model.wordings)
+    return model
 
 
 def _classes(links: Links) -> list[SynonymClass]:
@@ -145,23 +154,3 @@ def _classes(links: Links) -> list[SynonymClass]:
             }
         )
     return classes
-
-
-def _quality(examples: Examples, held_out: HeldOut, threshold: float) -> dict[str, Any]:
-    """Of the cross-fitted answers to history rows. Held-out terms are too tidy to predict real use."""
-    ranking, confidence = held_out
-    winners, size = ranking.rows[:, 0], len(examples.entries)
-    no = np.zeros(len(winners), bool)
-    case = Case(
-        examples.features[winners], confidence, ranking.shares, ranking.absent, no, no, no, no, ~no, no
-    )
-    right, coded, confidences = np.zeros(size, bool), np.zeros(size, bool), np.zeros(size)
-    right[ranking.entries], confidences[ranking.entries] = examples.right[winners], confidence
-    coded[ranking.entries] = decide(case, threshold) == 0
-    entries = examples.entries
-    real = entries["kind"] == Kind.HISTORY
-    outcomes = Outcomes(right, entries["has_concept"], confidences, coded, entries["known"])
-    return {
-        "measured_on": "held-out history rows",
-        **measure(outcomes.take(np.repeat(np.arange(size), entries["rows"] * real))),
-    }

@@ -1,5 +1,7 @@
 """Adds to a thesaurus what a coder knows beyond it: what its titles stand for, and everyday wordings."""
 
+import re
+from collections import defaultdict
 from dataclasses import replace
 
 from clinorm.icd.defaults import IcdList
@@ -7,11 +9,14 @@ from clinorm.icd.sides import add_sided_wordings
 from clinorm.icd.titles import WITH, plain_wordings
 from clinorm.icd.tree import arrange
 from clinorm.languages.lexicon import Lexicon
-from clinorm.languages.starter import read_starter
+from clinorm.languages.starter import Problem, read_starter
 from clinorm.text.fold import fold
 from clinorm.thesaurus import Concept, Thesaurus
 from clinorm_trainer.corpus.starter import add_starter
 from clinorm_trainer.options import TrainingOptions
+
+_LONGEST_INITIALS = 5  # characters
+_ANY_INITIALS = re.compile(r"[a-z]{2,3} ?\d*")  # so few letters always stand for several things
 
 
 def enriched(given: Thesaurus, options: TrainingOptions) -> Thesaurus:
@@ -27,6 +32,7 @@ def enriched(given: Thesaurus, options: TrainingOptions) -> Thesaurus:
     if problems and options.starter:
         add_starter(thesaurus, problems, lexicon)
         add_sided_wordings(icd, lexicon)
+    _doubt_initials(thesaurus, problems if options.starter else [], lexicon)
     return thesaurus
 
 
@@ -54,3 +60,34 @@ def _add_title_wordings(icd: IcdList) -> None:
         elif likeliest := icd.likeliest(category):
             add(wordings, likeliest, proposed=True)
         taken.update(map(fold, wordings))
+
+
+def _doubt_initials(thesaurus: Thesaurus, problems: list[Problem], lexicon: Lexicon) -> None:
+    """A short form that only the list attests leads to review, unless that is also its everyday meaning.
+
+    Large thesauri give "DM2" to a myotonic dystrophy and "PSA" to a rare anaemia. History can confirm one.
+    """
+
+    def words(text: str) -> frozenset[str]:
+        return frozenset(word for token in fold(text).split() for word in lexicon.words(token))
+
+    everyday: dict[str, list[str]] = defaultdict(list)  # by short wording: the others of its problem
+    doubted = {fold(wording) for problem in problems for wording in problem.doubtful}
+    for problem in problems:
+        for wording in problem.wordings:
+            if len(wording) <= _LONGEST_INITIALS:
+                everyday[fold(wording)] += [other for other in problem.wordings if other != wording]
+    for concept in thesaurus.values():
+        for term in concept.terms[1:]:
+            if len(term) > _LONGEST_INITIALS or concept.origin(term) != "list":
+                continue
+            short = fold(term)
+            meanings = lexicon.short_forms.get(short, [])
+            is_initials = _ANY_INITIALS.fullmatch(short) and (lexicon.short_forms or term.isupper())
+            if not (is_initials or meanings or short in doubted):
+                continue
+            meant = [] if short in doubted else [*everyday[short], *(meanings if len(meanings) == 1 else ())]
+            longer = {words(other) for other in concept.terms if len(other) > _LONGEST_INITIALS}
+            if longer.isdisjoint(map(words, meant)):
+                concept.terms.remove(term)
+                concept.proposed_terms.append(term)

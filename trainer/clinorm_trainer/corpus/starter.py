@@ -1,4 +1,4 @@
-"""Lays the starter vocabulary over a thesaurus: by code on an ICD-10 list, and on any other by shared terms."""
+"""Lays the starter vocabulary over a thesaurus: by code on an ICD-10 list, elsewhere by shared terms."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -31,9 +31,9 @@ def add_starter(thesaurus: Thesaurus, problems: Sequence[Problem], lexicon: Lexi
     """Adds wordings, courses and history codes in place. A wording that the thesaurus has stays its own."""
     key = _keys(lexicon)
     owners: dict[Key, dict[str, Concept]] = defaultdict(dict)
-    for concept in thesaurus.values():
-        for term in concept.terms if concept.selectable else ():
-            owners[key(term)][concept.code] = concept
+    for owner in thesaurus.values():
+        for term in owner.terms if owner.selectable else ():
+            owners[key(term)][owner.code] = owner
     sharing = [
         [owners[key(wording)] for wording in problem.wordings if len(wording) > _SHORT]
         for problem in problems
@@ -75,7 +75,7 @@ def _one_course(courses: set[Course | None]) -> Course | None:
 def _add_wordings(
     uses: list[tuple[Concept, str, bool]], owners: dict[str, Concept], words: Key, key: Callable[[str], Key]
 ) -> None:
-    """`uses` are the starter's wordings with one set of words, each with its concept and whether it is doubtful."""
+    """`uses` are the starter's wordings with these words, each with its concept and if it is doubtful."""
     firm = {concept.code for concept, _, doubtful in uses if not doubtful}
     for concept, wording, doubtful in uses:
         rivals = [

@@ -31,6 +31,16 @@ class Term(NamedTuple):
     def in_thesaurus(self) -> bool:
         return self.origin not in ("history", "decision")
 
+    @property
+    def teaches(self) -> bool:
+        """A guess may propose its concept, but says nothing about words. A list's own short form does."""
+        return not self.proposed or self.origin == "list"
+
+    @property
+    def standing(self) -> float:
+        """The uses that it is worth for being there, so that one past row does not overturn a title."""
+        return 0 if self.origin == "history" else 0.5 if self.proposed else PROOF
+
 
 @dataclass
 class Corpus:
@@ -87,7 +97,7 @@ def _used(term: Term, past: PastWording) -> Term:
 
 
 def _standing(terms: list[Term], selectable: list[bool]) -> Iterator[Term]:
-    """A category or a proposed term gives way to a valid code of the same wording, and the starter to history."""
+    """A category or a proposed term gives way to a valid code of its wording, and the starter to history."""
 
     def is_proven(term: Term) -> bool:
         return term.uses >= PROOF or term.origin == "decision"

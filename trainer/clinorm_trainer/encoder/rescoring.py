@@ -16,8 +16,9 @@ from clinorm.match.features.describe import Described
 from clinorm_trainer.corpus.folds import Fold, Kind, fold_count, has_enough_history, make_folds
 from clinorm_trainer.corpus.terms import Corpus, Term
 from clinorm_trainer.encoder.batches import make_batches
+from clinorm_trainer.learn.calibration import logistic
 from clinorm_trainer.learn.examples import Examples
-from clinorm_trainer.learn.ranker import HeldOut, platt
+from clinorm_trainer.learn.ranker import HeldOut
 from clinorm_trainer.options import TrainingOptions
 
 if TYPE_CHECKING:
@@ -158,6 +159,5 @@ def _fit_blend(contest: Contest, right: np.ndarray, weights: np.ndarray, prior: 
 
     line = minimize(loss, prior, jac=True, method="L-BFGS-B").x.round(4)
     ranking = contest.rank(line)
-    return Blend(
-        line, np.array(platt(ranking.log_odds(), right[ranking.rows[:, 0]], weights * (weights >= 1)))
-    )
+    inputs, right = np.stack([ranking.log_odds(), np.ones(len(weights))], axis=1), right[ranking.rows[:, 0]]
+    return Blend(line, logistic(inputs, right, weights * (weights >= 1), np.array([1, 0]), np.array([10, 2])))

@@ -2,19 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
-from clinorm.match.knowledge import Knowledge
+from spellchecker import SpellChecker
 
 from clinorm.kernels.rows import Rows, symbol_rows
 from clinorm.languages.lexicon import Lexicon
+from clinorm.languages.pack import base_language
 from clinorm.match.features.opposites import ConceptPoles, poles_of
 from clinorm.match.retrieve.candidates import bag_hashes
 from clinorm.match.retrieve.index import TRIGRAMS, Index, Sparse, Texts
 from clinorm.match.retrieve.initials import Initials
-from clinorm.match.tables import CONCEPT, MOST_WORDS, TERM, Profiles, Terms
+from clinorm.match.retrieve.retriever import Retriever
+from clinorm.match.tables import CONCEPT, MOST_WORDS, ORIGINS, TERM, Profiles, Terms
 from clinorm.text.fold import fold
 from clinorm.text.vocabulary import Vocabulary
 from clinorm_trainer.corpus.terms import Corpus, Term
@@ -27,8 +30,8 @@ from clinorm_trainer.options import TrainingOptions
 
 
 class Built(NamedTuple):
-    knowledge: Knowledge
-    terms: list[Term]  # in the order of the knowledge's tables
+    retriever: Retriever
+    terms: list[Term]  # in the order of the retriever's tables
     links: Links
 
 
@@ -42,10 +45,12 @@ class _Variants(NamedTuple):
 def build(terms: Sequence[Term], corpus: Corpus, options: TrainingOptions) -> Built:
     """`terms` is the corpus's terms or a part of them; nothing else of the corpus's text is used."""
     # A link that nobody has confirmed may propose its concept, but teaches nothing about words.
-    lexicon = with_short_forms(Lexicon.of(options.language), [t for t in terms if not t.proposed], options)
+    lexicon = with_short_forms(Lexicon.of(options.pack), [t for t in terms if t.teaches], options)
     # A vetoed word that no term has must still be known, or it could be taken for a slip of its rival.
     vetoed = [fold(phrase) for pair in options.vetoed for phrase in pair]
-    vocabulary = Vocabulary.of([term.wording for term in terms] + vetoed, lexicon)
+    vocabulary = Vocabulary.of(
+        [term.wording for term in terms] + vetoed, lexicon, dictionary(options.language)
+    )
     concepts = _group(terms, vocabulary)
     ordered = [pair for groups in concepts for variants in groups for pair in variants.terms]
     texts = Texts.of([words for _, words in ordered], vocabulary.numbers)
@@ -53,7 +58,7 @@ def build(terms: Sequence[Term], corpus: Corpus, options: TrainingOptions) -> Bu
     concept_of, listed = table.records["concept"].astype(np.int64), table.records["variants"] > 0
     index = Index.build(texts, len(vocabulary.words), concept_of, listed)
     profiles = _profiles(table, corpus, vocabulary, index)
-    bags = [[v.bag for v in groups if not v.terms[0][0].proposed] for groups in concepts]
+    bags = [[v.bag for v in groups if v.terms[0][0].teaches] for groups in concepts]
     links = Links(vocabulary, Differences.of(bags, Random(options.seed)), options)
     words = word_table(links, profiles, index)
     vectors = index.vectorize(texts)
@@ -61,10 +66,17 @@ def build(terms: Sequence[Term], corpus: Corpus, options: TrainingOptions) -> Bu
     initials = Initials.build([words for _, words in ordered], table.records, vocabulary.numbers)
     embedding = train_embedding(vectors, table, profiles, len(index.idf), options.seed)
     return Built(
-        Knowledge(vocabulary, words, table, profiles, index, initials, embedding),
+        Retriever(vocabulary, words, table, profiles, index, initials, embedding),
         [t for t, _ in ordered],
         links,
     )
+
+
+@cache
+def dictionary(language: str) -> list[str]:
+    """Everyday words, folded. There are none for a language that the library lacks."""
+    code = base_language(language)
+    return [fold(word) for word in SpellChecker(code)] if code in SpellChecker.languages() else []
 
 
 def _group(terms: Sequence[Term], vocabulary: Vocabulary) -> list[list[_Variants]]:
@@ -82,11 +94,25 @@ def _group(terms: Sequence[Term], vocabulary: Vocabulary) -> list[list[_Variants
 
 def _term_table(concepts: list[list[_Variants]], terms: list[Term], words: Rows) -> Terms:
     records = np.array(
-        [(term.concept, term.uses, term.in_thesaurus, term.proposed, 0) for term in terms], TERM
+        [
+            (
+                term.concept,
+                term.uses,
+                term.in_thesaurus,
+                term.proposed,
+                ORIGINS.index(term.origin),
+                term.standing,
+                0,
+                0,
+            )
+            for term in terms
+        ],
+        TERM,
     )
     sizes = np.array([len(variants.terms) for groups in concepts for variants in groups])
     listed = sizes.cumsum() - sizes
     records["variants"][listed] = sizes
+    records["vote"][listed] = np.sqrt(np.add.reduceat(records["uses"] + records["standing"], listed))
     hashes = bag_hashes(words)[listed]
     order = np.lexsort((-np.add.reduceat(records["uses"], listed), hashes))
     letters = symbol_rows([term.wording for term in terms])
@@ -103,6 +129,9 @@ def _profiles(terms: Terms, corpus: Corpus, vocabulary: Vocabulary, index: Index
     records["uses"] = np.bincount(concept_of, uses, size)
     records["history_wordings"] = np.bincount(concept_of, uses > 0, size)
     records["used_once"] = np.bincount(concept_of, uses == 1, size)
+    records["starter_terms"] = np.bincount(
+        concept_of, terms.records["origin"] == ORIGINS.index("starter"), size
+    )
     records["family"] = corpus.families
     records["family_uses"] = np.bincount(corpus.families, records["uses"])[corpus.families]
     records["code_length"] = [len(code) for code in corpus.codes]
@@ -124,6 +153,9 @@ def _profiles(terms: Terms, corpus: Corpus, vocabulary: Vocabulary, index: Index
     np.bitwise_or.at(any_term, concept_of, term_marks)
     np.bitwise_and.at(every_name, concept_of[named], term_marks[named])
     records["marks"], records["thesaurus_marks"] = any_term, every_name
+    titles = np.flatnonzero(terms.records["origin"] == ORIGINS.index("list"))
+    records["title_marks"][concept_of[titles]] = -1
+    np.bitwise_and.at(records["title_marks"], concept_of[titles], term_marks[titles])
     word_poles = poles_of(vocabulary.words, word_marks, vocabulary.lexicon.poles)
     poles = ConceptPoles.of(word_poles, terms.words, terms.records, size)
     return Profiles(records, Sparse.of(concepts, held, shares, size), poles)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from clinorm.kernels.rows import starts_of
-from clinorm_trainer.corpus.folds import Fold, Kind, Query, has_enough_history, make_folds
-from clinorm_trainer.corpus.terms import Corpus
+from clinorm.match.features.describe import describe
+from clinorm.match.retrieve.retriever import Retriever
+from clinorm_trainer.corpus.folds import Kind, Query, has_enough_history, make_folds
+from clinorm_trainer.corpus.terms import Corpus, Term
 from clinorm_trainer.learn.build import build
 from clinorm_trainer.options import TrainingOptions
 
@@ -28,7 +30,9 @@ class Examples(NamedTuple):
 def cross_fit(corpus: Corpus, options: TrainingOptions, done: Callable[[], object]) -> Examples:
     parts, typed = [], has_enough_history(corpus)
     for fold in make_folds(corpus, options.seed):
-        parts.append(_examples(fold, corpus, options, typed))
+        parts.append(
+            examples_of(fold.queries, fold.terms, build(fold.terms, corpus, options).retriever, typed)
+        )
         done()
     return Examples(
         [query for part in parts for query in part.queries],
@@ -40,19 +44,17 @@ def cross_fit(corpus: Corpus, options: TrainingOptions, done: Callable[[], objec
     )
 
 
-def _examples(fold: Fold, corpus: Corpus, options: TrainingOptions, typed: bool) -> Examples:
-    knowledge = build(fold.terms, corpus, options).knowledge
-    wordings = [query.wording for query in fold.queries]
-    starts, concepts, _, features = knowledge.describe(wordings, knowledge.vocabulary.read(wordings))
-    present, known = {term.concept for term in fold.terms}, {term.wording for term in fold.terms}
+def examples_of(queries: list[Query], terms: list[Term], retriever: Retriever, typed: bool) -> Examples:
+    """`retriever` was built from `terms`, which lack the queries."""
+    wordings = [query.wording for query in queries]
+    starts, concepts, _, features = describe(retriever, wordings, retriever.vocabulary.read(wordings))
+    present, known = {term.concept for term in terms}, {term.wording for term in terms}
     entries = np.array(
-        [(q.kind, q.rows, not present.isdisjoint(q.concepts), q.wording in known) for q in fold.queries],
-        ENTRY,
+        [(q.kind, q.rows, not present.isdisjoint(q.concepts), q.wording in known) for q in queries], ENTRY
     )
     entry_of = np.repeat(np.arange(len(entries)), np.diff(starts))
     features["typed_by_a_person"] = typed & np.isin(entries["kind"], [Kind.HISTORY, Kind.GARBLED])[entry_of]
     right = [
-        c in fold.queries[entry].concepts
-        for entry, c in zip(entry_of.tolist(), concepts.tolist(), strict=True)
+        c in queries[entry].concepts for entry, c in zip(entry_of.tolist(), concepts.tolist(), strict=True)
     ]
-    return Examples(fold.queries, entries, starts, concepts, features, np.array(right, bool))
+    return Examples(queries, entries, starts, concepts, features, np.array(right, bool))

@@ -5,15 +5,16 @@ from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from clinorm.kernels.rows import cells_of
+from clinorm.match.calibrate import SAME_WORDS, calibrated, kinds_of
 from clinorm.match.features.columns import as_matrix
-from clinorm.match.rank import KNOWN, NEW, REPAIRED, Ranker, Ranking, calibrated, counted_log_odds, kinds_of
+from clinorm.match.rank import Ranker, Ranking
 from clinorm.match.trees import Trees
 from clinorm_trainer.corpus.folds import Kind
 from clinorm_trainer.learn.boosting import boost
+from clinorm_trainer.learn.calibration import Answered, fit_calibration
 from clinorm_trainer.learn.examples import Examples
 
 PARTS = 3
@@ -41,7 +42,7 @@ class HeldOut(NamedTuple):
 
 def fit_ranker(
     examples: Examples, on_history: bool, seed: int, done: Callable[[], object]
-) -> tuple[Ranker, HeldOut]:
+) -> tuple[Ranker, HeldOut, Answered]:
     """Each part's trees score the entries that they did not see. Averaged, they are the ranker."""
     entries, table = examples.entries, as_matrix(examples.features)
     # The wording decides the part, so that no part learns another's entries by heart.
@@ -68,17 +69,12 @@ def fit_ranker(
         )
         log_odds[~others] += corrections[-1].score(seen[~others])
 
-    real = kind == Kind.HISTORY if on_history else kind != Kind.REWORDED
     winners = examples.features[ranking.rows[:, 0]]
-    kinds, counted = kinds_of(winners), counted_log_odds(winners)
-    real |= (kind == Kind.GARBLED) & (kinds == REPAIRED)  # history has too few typos to tell
-    counts = entries["rows"][ranking.entries]
-    calibration = [
-        platt(log_odds[rows], right[rows], counts[rows], counted[rows])
-        for rows in (real & (kinds == kind) for kind in (NEW, KNOWN, REPAIRED))
-    ]
-    ranker = Ranker(_average(forests), _average(corrections), calibration, on_history)
-    return ranker, HeldOut(ranking, calibrated(log_odds, winners, calibration))
+    real = kind == Kind.HISTORY if on_history else kind != Kind.REWORDED
+    real |= (kind == Kind.GARBLED) & (kinds_of(winners) == SAME_WORDS)  # history has too few typos to tell
+    answered = Answered(log_odds, winners, right, entries["rows"][ranking.entries].astype(float)).take(real)
+    ranker = Ranker(_average(forests), _average(corrections), fit_calibration(answered), on_history)
+    return ranker, HeldOut(ranking, calibrated(log_odds, winners, ranker.calibration)), answered
 
 
 def _fit_listwise(examples: Examples, chosen: np.ndarray, weights: np.ndarray, seed: int) -> Trees:
@@ -113,18 +109,6 @@ def _fit_correction(
         return weights * (chance - right), weights * chance * (1 - chance)
 
     return boost(table, objective, _CORRECTION_ROUNDS, {**_CORRECTION, "seed": seed})
-
-
-def platt(log_odds: np.ndarray, right: np.ndarray, counts: np.ndarray, *more: np.ndarray) -> list[float]:
-    """A slope, an intercept and a weight for each further column; near 1, 0 and 0 with few examples."""
-    inputs = np.stack([log_odds, np.ones(len(right)), *more], axis=1)
-    unchanged, stiffness = np.eye(inputs.shape[1])[0], np.array([10, 2, *[4] * len(more)])
-
-    def loss(weights: np.ndarray) -> float:
-        margins = inputs @ weights * np.where(right, 1, -1)
-        return counts @ np.logaddexp(0, -margins) + stiffness @ (weights - unchanged) ** 2
-
-    return minimize(loss, unchanged).x.round(3).tolist()
 
 
 def _shifted(trees: Trees, shift: float) -> Trees:
