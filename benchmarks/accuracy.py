@@ -31,10 +31,15 @@ from clinorm_trainer.train import train
 _SHORTEST_MISTYPED = 8  # letters
 
 
-def nearest_codes(thesaurus: Thesaurus, history: Sequence[HistoryRow], texts: Sequence[str]) -> tuple[list[str], list[float]]:
+def nearest_codes(
+    thesaurus: Thesaurus, history: Sequence[HistoryRow], texts: Sequence[str]
+) -> tuple[list[str], list[float]]:
     """The commonest code of each text's nearest wording, and the cosine."""
     codes: dict[str, Counter[str]] = defaultdict(Counter)
-    for text, code in [*history, *((term, c.code) for c in thesaurus.values() if c.selectable for term in c.terms)]:
+    for text, code in [
+        *history,
+        *((term, c.code) for c in thesaurus.values() if c.selectable for term in c.terms),
+    ]:
         codes[fold(text)][code] += 1
     vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3), dtype=np.float32)
     wordings, answers = (

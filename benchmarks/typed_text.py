@@ -32,7 +32,10 @@ def _plain(code: str) -> str:
 def read_rows(path: Path) -> list[tuple[str, Label]]:
     with path.open(encoding="utf-8", newline="") as file:
         return [
-            (row["text"], [set(map(_plain, part.split("|"))) for part in row["code"].split("+") if part != "-"])
+            (
+                row["text"],
+                [set(map(_plain, part.split("|"))) for part in row["code"].split("+") if part != "-"],
+            )
             for row in csv.DictReader(file, delimiter="\t")
         ]
 

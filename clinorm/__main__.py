@@ -9,7 +9,7 @@ from clinorm.errors import ClinormError
 
 # Name: (a function or a typer.Typer, the line that `clinorm --help` shows).
 COMMANDS = {
-    "demo": ("clinorm_worker.demo:demo", "See it all work on a bundled sample."),
+    "demo": ("clinorm_worker.demo.command:demo", "See it all work on the starter vocabulary."),
     "train": ("clinorm_trainer.commands:train", "Build a model from a thesaurus and history."),
     "normalize": ("clinorm.cli.normalize:normalize", "Code a file of entries."),
     "evaluate": ("clinorm_trainer.commands:evaluate", "Measure a model on entries whose codes are known."),

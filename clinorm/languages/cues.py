@@ -54,11 +54,11 @@ def read_cues(language: str, extra_paths: Iterable[str | Path] = ()) -> Cues:
 
 def cues_of(pack: Pack) -> Cues:
     cues: Cues = {}
-    for document in pack.tables("cues.toml"):
+    for file, document in pack.tables("cues.toml"):
         try:
             _extend(cues, document)
         except ValueError as error:
-            raise InvalidFile(f"the site's cue file is not valid: {error}") from None
+            raise InvalidFile(f"{file} is not a valid cue file: {error}") from None
     return cues
 
 

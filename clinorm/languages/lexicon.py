@@ -59,10 +59,10 @@ class Lexicon:
         """A site's files add to the bundled lexicon. Without either, all is learned from the thesaurus."""
         pack, values = Pack(language) if isinstance(language, str) else language, asdict(cls())
         del values["sides"]
-        for table in pack.tables("lexicon.toml"):
+        for file, table in pack.tables("lexicon.toml"):
             for key, value in table.items():
                 if type(value) is not type(values.get(key)):
-                    raise InvalidFile(f"the site's lexicon.toml has an unknown or ill-formed key {key!r}")
+                    raise InvalidFile(f"{file} has an unknown or ill-formed key {key!r}")
                 known = values[key]
                 values[key] = known | value if isinstance(value, dict) else _joined(known, value)
         forms = {k: [v] if isinstance(v, str) else v for k, v in values.pop("short_forms").items()}

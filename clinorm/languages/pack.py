@@ -1,7 +1,7 @@
 """A language's pack: its cues, lexicon and starter vocabulary, as bundled and as a site extends them."""
 
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,9 @@ from clinorm.errors import InvalidFile
 _BUNDLED = Path(__file__).parent
 _SUFFIXES = (".toml", ".tsv")
 
-SiteFiles = Mapping[str, Sequence[str]]  # by the name that a pack gives the file: the text of each
+SiteFiles = Mapping[
+    str, Mapping[str, str]
+]  # by the name that a pack gives a file, then by the site's: its text
 
 
 def base_language(tag: str) -> str:
@@ -24,20 +26,21 @@ class Pack:
     language: str
     site: SiteFiles = field(default_factory=dict)
 
-    def texts(self, name: str) -> list[str]:
-        """The bundled file, if the language has one, and then the site's."""
+    def texts(self, name: str) -> dict[str, str]:
+        """By its file's name: the bundled text, if the language has one, and then the site's."""
         bundled = _BUNDLED / base_language(self.language) / name
-        return ([bundled.read_text("utf-8")] if bundled.is_file() else []) + [*self.site.get(name, ())]
+        own = {f"the bundled {name}": bundled.read_text("utf-8")} if bundled.is_file() else {}
+        return {**own, **self.site.get(name, {})}
 
-    def tables(self, name: str) -> Iterator[dict[str, Any]]:
-        for text in self.texts(name):
+    def tables(self, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        for file, text in self.texts(name).items():
             try:
-                yield tomllib.loads(text)
+                yield file, tomllib.loads(text)
             except ValueError as error:
-                raise InvalidFile(f"the site's {name} is not valid TOML: {error}") from None
+                raise InvalidFile(f"{file} is not valid TOML: {error}") from None
 
 
-def read_site_files(folders: Iterable[Path], cue_files: Iterable[Path] = ()) -> dict[str, list[str]]:
+def read_site_files(folders: Iterable[Path], cue_files: Iterable[Path] = ()) -> dict[str, dict[str, str]]:
     """A model keeps these texts, so that a later release can lay them over its own pack."""
     names = {path.name for suffix in _SUFFIXES for path in _BUNDLED.glob(f"*/*{suffix}")}
     files = [("cues.toml", path) for path in cue_files]
@@ -46,10 +49,11 @@ def read_site_files(folders: Iterable[Path], cue_files: Iterable[Path] = ()) -> 
         if not found or any(path.name.lower() not in names for path in found):
             raise InvalidFile(f"{folder} is no language pack, whose files are {', '.join(sorted(names))}")
         files += [(path.name.lower(), path) for path in found]
-    site: dict[str, list[str]] = {}
+    site: dict[str, dict[str, str]] = {}
     for name, path in files:
         try:
-            site.setdefault(name, []).append(path.read_text("utf-8-sig"))
+            given = site.setdefault(name, {})
+            given[path.name + "*" * len(given) * (path.name in given)] = path.read_text("utf-8-sig")
         except UnicodeDecodeError:
             raise InvalidFile(f"{path} must be saved as UTF-8") from None
     return site

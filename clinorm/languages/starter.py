@@ -8,7 +8,6 @@ from clinorm.icd.codes import ICD10
 from clinorm.languages.pack import Pack
 from clinorm.thesaurus import COURSES, Course
 
-FILE = "starter.tsv"
 HEADER = ("icd10", "icd10cm", "course", "history", "family", "wordings")
 
 
@@ -32,19 +31,19 @@ class Problem(NamedTuple):
 
 
 def read_starter(pack: Pack) -> list[Problem]:
-    return [problem for text in pack.texts(FILE) for problem in _problems(text)]
+    return [problem for file, text in pack.texts("starter.tsv").items() for problem in _problems(file, text)]
 
 
-def _problems(text: str) -> Iterator[Problem]:
+def _problems(file: str, text: str) -> Iterator[Problem]:
     for number, line in enumerate(text.splitlines(), 1):
         cells = [cell.strip().strip('"') for cell in line.split("\t")]
         if not any(cells) or line.startswith("#") or tuple(map(str.lower, cells)) == HEADER:
             continue
         if len(cells) != len(HEADER) or not cells[-1].strip("; "):
-            raise InvalidFile(f"{FILE}, line {number}: needs {', '.join(HEADER)}, with tabs between them")
+            raise InvalidFile(f"{file}, line {number}: needs {', '.join(HEADER)}, with tabs between them")
         who, cm, course, history, family, listed = cells
         if course and course.lower() not in COURSES:
-            raise InvalidFile(f"{FILE}, line {number}: the course is one of {', '.join(COURSES)}")
+            raise InvalidFile(f"{file}, line {number}: the course is one of {', '.join(COURSES)}")
         wordings = [wording for wording in map(str.strip, listed.split(";")) if wording]
         pairs = {"history": history, "family": family}
         yield Problem(

@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from clinorm import Normalizer, sample
+from clinorm import Normalizer
 from clinorm.errors import DamagedModel
-from clinorm.languages.cues import read_cues
+from clinorm.languages.pack import read_site_files
 from clinorm.thesaurus import Concept, HistoryRow
 from clinorm_schemas.results import MAX_TEXT_LENGTH
 from clinorm_trainer.options import TrainingOptions
 from clinorm_trainer.train import train
+from tests import sample
 from tests.clinorm.context.notation import describe
 
 SNOMED_ASTHMA = {
@@ -233,7 +234,7 @@ def test_a_site_adds_a_language_with_a_cue_file(tmp_path):
     path.write_text(
         '[negated]\nbefore = ["kein(e|)"]\n[suspected]\nbefore = ["V. a."]\n[separators]\nand = ["und"]'
     )
-    normalizer = small_model("de", GERMAN, cues=read_cues("de", [path]))
+    normalizer = small_model("de", GERMAN, site_files=read_site_files([], [path]))
     assert read(normalizer, "keine Pneumonie") == "negated ~pneumonia"
     assert read(normalizer, "V.a. Gicht") == "suspected ~gout"
     assert read(normalizer, "Fieber und Husten") == "present =fever | present =cough"

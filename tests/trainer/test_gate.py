@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clinorm import Normalizer, sample
+from clinorm import Normalizer
 from clinorm.readers import read_history
 from clinorm.readers.history import LabelledRow
 from clinorm.stream.registry.rollout import mismatch
 from clinorm.thesaurus import HistoryRow
 from clinorm_trainer.promote import gate
 from clinorm_trainer.promote.margins import Margins
+from tests import sample
 
 HISTORY = read_history([sample.HISTORY])
 NEW_ROWS = st.builds(HistoryRow, st.sampled_from(["hta", "H.T.A.", "nuevo"]), st.sampled_from(["I10", "R42"]))

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from benchmarks.cluster import wait_for
-from clinorm import Normalizer, sample
+from clinorm import Normalizer
 from clinorm.cli.models import app
 from clinorm.encoder.pretrained import EncoderUnavailable, StoredNetwork
 from clinorm.encoder.rescorer import FAST_PATH_WEIGHTS, Blend
@@ -16,10 +16,13 @@ from clinorm.match.matcher import Matcher
 from clinorm.readers import read_history, read_thesaurus
 from clinorm.readers.options import DEFAULTS
 from clinorm.stream.registry import Follower, Registry
+from clinorm_trainer.corpus.enrich import enriched
 from clinorm_trainer.corpus.folds import make_folds
+from clinorm_trainer.corpus.history import count_history
 from clinorm_trainer.corpus.terms import Corpus
 from clinorm_trainer.options import TrainingOptions
 from clinorm_trainer.train import train
+from tests import sample
 
 MEANS = {"pitidos en el pecho": "asma"}
 
@@ -52,7 +55,7 @@ def trained():
         patch.setattr("clinorm_trainer.train.open_tuner", lambda name: tuner)
         patch.setattr("clinorm.encoder.rescorer.open_network", lambda stored: encode)
         file = train(thesaurus, history, TrainingOptions("es", encoder="stand-in"))
-    return file, tuner, Corpus.of(thesaurus, history)
+    return file, tuner, Corpus.of(enriched(thesaurus, TrainingOptions("es")), count_history(history, (), 0))
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from clinorm import Normalizer, sample
+from clinorm import Normalizer
 from clinorm.model.file import read_manifest
 from clinorm.readers import read_history
 from clinorm.settings import environment
@@ -14,6 +14,7 @@ from clinorm.stream.registry import Registry, RegistryError, Superseded
 from clinorm_schemas.decisions import Decision
 from clinorm_trainer import train as training
 from clinorm_trainer.promote.retrain import retrain
+from tests import sample
 
 HISTORY = read_history([sample.HISTORY])
 

@@ -14,7 +14,7 @@ def learned(*concepts, **rules):
 
 
 def test_initials_are_learned_without_their_stop_words():
-    assert learned("bloqueo de rama derecha|brd")["brd"] == ["bloqueo rama derecha"]
+    assert learned("quiste de rama derecha|qrd")["qrd"] == ["quiste rama derecha"]
 
 
 def test_initials_of_two_things_keep_both_meanings():
@@ -24,7 +24,7 @@ def test_initials_of_two_things_keep_both_meanings():
 
 def test_an_ordinary_word_or_one_that_only_stands_beside_its_words_is_no_short_form():
     assert "tos" not in learned("trastorno obsesivo severo|tos", "tos seca", "tos ferina")
-    assert "cu" not in learned("colitis ulcerosa cu|colitis ulcerosa")
+    assert "cq" not in learned("colitis quistica cq|colitis quistica")
 
 
 def test_seeing_one_meaning_does_not_take_away_the_languages_others():

@@ -14,6 +14,7 @@ from clinorm.readers import read_history, read_thesaurus
 from clinorm.readers.options import DEFAULTS
 from clinorm.thesaurus import Concept
 from clinorm_trainer.corpus.folds import Kind, make_folds
+from clinorm_trainer.corpus.history import count_history
 from clinorm_trainer.corpus.terms import Corpus
 from clinorm_trainer.evaluate.quality import Outcomes, measure
 from clinorm_trainer.learn.boosting import convert
@@ -71,15 +72,15 @@ def test_a_thesaurus_without_words_is_refused():
 
 def test_a_fold_holds_none_of_its_held_out_rows():
     thesaurus = read_thesaurus([sample.THESAURUS], "es")
-    corpus = Corpus.of(thesaurus, read_history([sample.HISTORY], DEFAULTS, thesaurus))
+    corpus = Corpus.of(thesaurus, count_history(read_history([sample.HISTORY], DEFAULTS, thesaurus), (), 0))
     held_out = 0
     for fold in make_folds(corpus, 0):
         rows = sum(query.rows for query in fold.queries if query.source == Kind.HISTORY)
-        assert rows + sum(term.uses for term in fold.terms) == len(corpus.history)
+        assert rows + sum(term.uses for term in fold.terms) == corpus.history_rows
         terms = {query.wording for query in fold.queries if query.source == Kind.THESAURUS}
         assert terms.isdisjoint(term.wording for term in fold.terms)
         held_out += rows
-    assert held_out == len(corpus.history)
+    assert held_out == corpus.history_rows
 
 
 def test_served_trees_score_as_xgboost_does():

@@ -8,11 +8,12 @@ import numpy as np
 import orjson
 import pytest
 
-from clinorm import Normalizer, sample
+from clinorm import Normalizer
 from clinorm.encoder.pretrained import Encoder, EncoderUnavailable, open_network
 from clinorm.model.parts import from_arrays, to_arrays
 from clinorm_trainer.encoder.batches import TermBatch
 from clinorm_trainer.encoder.rescoring import open_tuner
+from tests import sample
 
 pytestmark = pytest.mark.extras
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"

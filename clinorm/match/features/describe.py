@@ -64,7 +64,7 @@ def describe(retriever: Retriever, wordings: Sequence[str], parsed: Sequence[Par
     features["term_embedding"] = cosines(found.points, candidates.starts, matched, embedding.terms)
     features["spread"] = embedding.spread[candidates.concepts]
     features["term_in_starter"] = terms.records["origin"][matched] == ORIGINS.index("starter")
-    _leads(as_matrix(features), candidates.starts, _COMPARED)
+    add_leads(features, candidates.starts)
     return Described(candidates.starts, candidates.concepts, matched, features)
 
 
@@ -93,6 +93,10 @@ def compare(
     scratch = Scratch.of(entries.poles, MOST_WORDS, len(words.usage), most * brought, most)
     _describe(entries, candidates, words, terms, profiles, scratch, features, matched)
     return features, matched
+
+
+def add_leads(features: np.ndarray, starts: np.ndarray) -> None:
+    _leads(as_matrix(features), starts, _COMPARED)
 
 
 @inner_kernel

@@ -106,6 +106,7 @@ class Comparison:
             "uncovered_but_side": sum(
                 idf(w) * (1 - c) for w, c in cover.items() if not LEXICON.marks(w) & SIDES
             ),
+            "unread": max((1 - c for w, c in cover.items() if not LEXICON.marks(w) & SIDES), default=0),
             "worst_uncovered": max(idf(word) * needed(word) * (1 - c) for word, c in cover.items()),
             "least_droppable": min(
                 (self.usage(w, "droppable") for w, c in cover.items() if c < 0.5), default=1
@@ -167,8 +168,8 @@ class Comparison:
             + sum(self.usage(w, n) for n in words for w in words[n]),
             "term_uses": term.uses,
             "term_in_thesaurus": term.in_thesaurus,
-            "bag_uses": (term.uses + 0.5) * (ours == theirs),
-            "wording_uses": (term.uses + 0.5) * (self.entry == term.words),
+            "bag_uses": (term.uses + 2 * term.in_thesaurus) * (ours == theirs),
+            "wording_uses": (term.uses + 2 * term.in_thesaurus) * (self.entry == term.words),
             "wording_in_thesaurus": term.in_thesaurus and self.entry == term.words,
         }
 

@@ -115,7 +115,7 @@ def test_hundreds_of_sets_of_opposites_stay_apart_and_a_word_may_be_in_several()
     assert opposed == listed | {("od", "left"), ("acute", "chronic"), ("acute", "subacute")}
 
 
-def test_opposites_need_no_prefix_and_too_many_sides_are_refused():
+def test_opposites_need_no_prefix_and_too_many_qualifiers_are_refused():
     assert Lexicon(opposites=[["up", "down"]]).opposed("up", "down")
-    with pytest.raises(ClinormError, match="7 sides"):
-        Lexicon(sides=list("abcdefgh"))
+    with pytest.raises(ClinormError, match="40 sets"):
+        Lexicon(qualifiers=["a"] * 41)

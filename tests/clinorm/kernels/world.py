@@ -8,7 +8,7 @@ import numpy as np
 
 from clinorm.kernels.rows import Rows, starts_of, symbol_rows
 from clinorm.languages.lexicon import Lexicon
-from clinorm.match.features.describe import Entries, describe
+from clinorm.match.features.describe import Entries, compare
 from clinorm.match.features.opposites import ConceptPoles, poles_of
 from clinorm.match.features.words import STRING_METRICS, shapes_of
 from clinorm.match.retrieve.candidates import Candidates
@@ -101,11 +101,12 @@ class World:
         shapes, poles = shapes_and_poles(KNOWN)
         words = Words(shapes, self.usages, _links(self.related), _links(self.distinct), poles, self.weights)
         terms = self._terms()
-        features, matched = describe(entries, candidates, words, terms, self._profiles(terms, poles))
+        features, matched = compare(entries, candidates, words, terms, self._profiles(terms, poles))
         return features.reshape(-1, CONCEPTS), matched.reshape(-1, CONCEPTS)
 
     def _terms(self):
         records = np.zeros(len(self.terms), TERM)
+        records["standing"] = [2 * term.in_thesaurus for term in self.terms]
         for name in ("concept", "uses", "in_thesaurus"):
             records[name] = [getattr(term, name) for term in self.terms]
         records["variants"] = 1

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from clinorm.errors import InvalidFile
 from clinorm.readers import ReadOptions, read_entries, read_history, read_labelled
 from clinorm.readers.tables.text import MAX_LINE
+from clinorm.thesaurus import Concept
 from tests.clinorm.readers.files import workbook, write
 
 ROWS = [("cólera, sospecha", "001.10"), ("NA", "NA")]
@@ -127,14 +128,18 @@ def test_json_numbers_stay_as_typed(tmp_path):
     assert [row.code for row in read_history([path])] == ["250.10", "163000000000000107999"]
 
 
+def of_codes(*codes):
+    return {code: Concept(code, [code]) for code in codes}
+
+
 def test_history_takes_the_thesaurus_spelling_of_a_code_and_counts_unknown_ones(tmp_path, caplog):
     path = write(tmp_path / "a.csv", "text,code\na,i10\nb,E119\nsecreto,Z99\nd,25.0\ne,\n")
-    assert read_history([path], thesaurus={"I10", "E11.9", "250"}) == [("a", "I10"), ("b", "E11.9")]
+    assert read_history([path], thesaurus=of_codes("I10", "E11.9", "250")) == [("a", "I10"), ("b", "E11.9")]
     assert "2 rows with an unknown code" in caplog.text
     assert "1 row with no code" in caplog.text
     assert "secreto" not in caplog.text
     with pytest.raises(InvalidFile, match="no row has"):
-        read_history([path], thesaurus={"38341003"})
+        read_history([path], thesaurus=of_codes("38341003"))
 
 
 def test_labelled_rows_have_any_number_of_right_codes(tmp_path):

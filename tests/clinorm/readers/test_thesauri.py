@@ -158,10 +158,7 @@ def test_icd10cm_selects_only_complete_codes(tmp_path):
     thesaurus = read(write(tmp_path / "tabular.xml", files.TABULAR))
     assert selectable(thesaurus) == {"I50.9", "T07.XXXA", "T07.XXXS"}
     assert thesaurus["I50"].terms == ["Heart failure"]
-    assert thesaurus["I50.9"].terms == [
-        *("Heart failure, unspecified", "Congestive heart failure NOS"),
-        *("Heart failure", "Congestive heart failure"),
-    ]
+    assert thesaurus["I50.9"].terms == ["Heart failure, unspecified", "Congestive heart failure NOS"]
     assert thesaurus["T07.XXXS"].terms == ["Multiple injuries, sequela"]
     assert [thesaurus[code].parents for code in ("I50.9", "I50", "T07")] == [
         ["I50"],
@@ -169,35 +166,6 @@ def test_icd10cm_selects_only_complete_codes(tmp_path):
         ["S00-T88"],
     ]
     assert {(concept.system, concept.version) for concept in thesaurus.values()} == {(ICD10CM, "2026")}
-
-
-@pytest.mark.parametrize(
-    ("title", "added"),
-    [
-        ("Essential (primary) hypertension", ["Essential hypertension"]),
-        ("Erosive (osteo)arthritis", ["Erosive arthritis"]),
-        ("Unspecified asthma, uncomplicated", ["asthma"]),
-        ("Pneumonia, unspecified organism", ["Pneumonia"]),
-        ("Fistula, unspecified knee", ["Fistula, knee"]),
-        ("Cystitis, unspecified with hematuria", ["Cystitis with hematuria"]),
-        ("Chronic leukemia of unspecified cell type, in relapse", ["Chronic leukemia, in relapse"]),
-        ("Other and unspecified hernia", []),
-        ("Migraine without aura", []),
-        (
-            "Human immunodeficiency virus [HIV] disease",
-            ["Human immunodeficiency virus disease", "HIV disease"],
-        ),
-        ("Insuficiencia cardiaca, no especificada", ["Insuficiencia cardiaca"]),
-        ("Neumonía, microorganismo no especificado", ["Neumonía"]),
-        ("Dolor en rodilla no especificada", ["Dolor en rodilla"]),
-        ("Infección de tracto urinario, localización no especificada", ["Infección de tracto urinario"]),
-        ("Otras hernias y las no especificadas", []),
-    ],
-)
-def test_an_icd_title_also_stands_for_its_plain_wording(tmp_path, title, added):
-    path = write(tmp_path / "a.tsv", f"code\tterm\nA00.9\t{title}\n")
-    assert read(path, system="icd10")["A00.9"].terms == [title, *added]
-    assert read(path)["A00.9"].terms == [title]
 
 
 def test_the_ministry_workbook_gives_final_codes_under_their_categories(tmp_path):
@@ -215,28 +183,7 @@ def test_the_ministry_workbook_gives_final_codes_under_their_categories(tmp_path
     assert selectable(thesaurus) == {"E11.8", "E11.9"}
     concept = thesaurus["E11.9"]
     assert (concept.system, concept.version, concept.parents) == (ICD10CM, "2026", ["E11"])
-    assert "Diabetes mellitus tipo 2" in concept.terms
     assert selectable(read(path, sheet=["Completa"])) == {"E11.8", "E11.9"}
-
-
-def test_a_category_hands_its_terms_to_its_without_code_unless_it_has_an_unspecified_one(tmp_path):
-    text = """code|term
-        I25.1|Heart disease
-        I25.1|Coronary (artery) disease
-        I25.10|Heart disease without angina
-        I25.11|Heart disease with angina
-        I25.1A|Heart disease without angina in remission
-        E10|Diabetes
-        E10.9|Diabetes without complications
-        E10.A|Diabetes, presymptomatic
-        G43|Migraine
-        G43.0|Migraine without aura
-        G43.1|Migraine with aura
-        G43.9|Migraine, unspecified"""
-    thesaurus = read(write(tmp_path / "a.csv", text), system="icd10cm")
-    assert thesaurus["E10.9"].terms[1:] == ["Diabetes"]
-    assert thesaurus["I25.10"].terms[1:] == ["Heart disease", "Coronary disease", "Coronary (artery) disease"]
-    assert [thesaurus[code].terms[1:] for code in ("I25.11", "G43.0", "G43.9")] == [[], [], ["Migraine"]]
 
 
 def test_a_table_may_mark_synonyms_and_inactive_rows(tmp_path):

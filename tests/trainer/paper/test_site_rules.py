@@ -6,10 +6,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from clinorm import Normalizer, sample
+from clinorm import Normalizer
 from clinorm_trainer.inputs import TrainingInputs
 from clinorm_trainer.paper.class_graph import class_graph
 from clinorm_trainer.train import train
+from tests import sample
 
 PAIRS, REVIEWED = (Path(__file__).with_name(name) for name in ("word-pairs.csv", "always-review.csv"))
 

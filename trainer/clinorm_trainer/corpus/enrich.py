@@ -16,6 +16,7 @@ from clinorm_trainer.corpus.starter import add_starter
 from clinorm_trainer.options import TrainingOptions
 
 _LONGEST_INITIALS = 5  # characters
+_PUBLISHED = 5000  # concepts; a smaller thesaurus is a site's own, and so are its short forms
 _ANY_INITIALS = re.compile(r"[a-z]{2,3} ?\d*")  # so few letters always stand for several things
 
 
@@ -83,7 +84,11 @@ def _doubt_initials(thesaurus: Thesaurus, problems: list[Problem], lexicon: Lexi
                 continue
             short = fold(term)
             meanings = lexicon.short_forms.get(short, [])
-            is_initials = _ANY_INITIALS.fullmatch(short) and (lexicon.short_forms or term.isupper())
+            is_initials = (
+                len(thesaurus) >= _PUBLISHED
+                and _ANY_INITIALS.fullmatch(short)
+                and (lexicon.short_forms or term.isupper())
+            )
             if not (is_initials or meanings or short in doubted):
                 continue
             meant = [] if short in doubted else [*everyday[short], *(meanings if len(meanings) == 1 else ())]

@@ -1,4 +1,4 @@
-"""`clinorm demo`: the real commands, run on the bundled sample as a user would run them."""
+"""`clinorm demo`: the real commands, run on the starter vocabulary as a user would run them."""
 
 import itertools
 import os
@@ -19,7 +19,6 @@ from typing import Annotated
 import orjson
 import typer
 
-from clinorm import sample
 from clinorm.cli.terminal import print_table
 from clinorm.errors import ClinormError
 from clinorm.readers import read_entries
@@ -32,6 +31,9 @@ from clinorm_worker.commands.send import send_entries
 PATIENCE = 600.0  # seconds for any one step; a first run compiles the kernels
 DESK_PORT = 8090
 MOST_ROUNDS = 40
+ENTRIES = Path(__file__).with_name("entries.txt")
+FOR_REVIEW = Path(__file__).with_name("for_review.txt")
+CODED_SINCE = Path(__file__).with_name("coded_since.tsv")
 
 
 class Stage:
@@ -106,7 +108,7 @@ def demo(
         bool, typer.Option("--desk", help="Then leave the review desk running, with a filled queue.")
     ] = False,
 ) -> None:
-    """Train on a sample, code a stream of entries, and swap the model while they flow.
+    """Train on the starter vocabulary, code a stream of entries, and swap the model while they flow.
 
     It runs on a broker of its own, ignores CLINORM_* settings, and leaves nothing behind.
     """
@@ -114,14 +116,14 @@ def demo(
         del os.environ[name]
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
-    texts = list(dict.fromkeys(_texts(sample.ENTRIES) + _texts(sample.CODED_SINCE)))
+    texts = list(dict.fromkeys(_texts(ENTRIES) + _texts(CODED_SINCE)))
     with ExitStack() as cleanup:
         stage = Stage(cleanup)
-        _heading("1. Train a model on the Spanish sample (model-written, not for clinical use)")
+        _heading("1. Train a model on the Spanish starter vocabulary")
         typer.echo("The first run compiles the search code, which takes about a minute.")
-        train = ["train", f"--thesaurus={sample.THESAURUS}", f"--history={sample.HISTORY}", "--language=es"]
+        train = ["train", "--language=es"]
         stage.finish(stage.clinorm("train", *train, "--out", "first.clinorm", show=True))
-        second = stage.clinorm("second", *train, "--history", sample.CODED_SINCE, "--out", "second.clinorm")
+        second = stage.clinorm("second", *train, "--history", CODED_SINCE, "--out", "second.clinorm")
 
         _heading("2. Start a broker and a worker, and deploy the model")
         _start_services(stage)
@@ -180,7 +182,7 @@ def _start_services(stage: Stage) -> None:
 
 def _serve_desk(stage: Stage, stream: Stream) -> None:
     _heading("5. Work the review queue")
-    stream.code(_texts(sample.FOR_REVIEW))
+    stream.code(_texts(FOR_REVIEW))
     address = f"127.0.0.1:{_free_port(DESK_PORT)}"
     stage.clinorm("desk", "desk", "--http", address, "--desk-audit-rate", "0.1")
     stage.wait(lambda: _answers(f"http://{address}/readyz"), "the desk")

@@ -1,0 +1,1 @@
+"""`clinorm demo`, and the model-written entries that it streams."""
