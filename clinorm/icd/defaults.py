@@ -8,6 +8,7 @@ from clinorm.icd.codes import broader, standard
 from clinorm.icd.finder import CodeFinder
 from clinorm.icd.titles import INITIAL_ENCOUNTER, UNSPECIFIED, WITH, WITHOUT, plain_wordings
 from clinorm.icd.tree import icd_concepts
+from clinorm.text.fold import fold
 from clinorm.thesaurus import Concept, Thesaurus
 
 
@@ -90,4 +91,4 @@ def _default_child(category: Concept, children: list[Concept]) -> Concept | None
 
 
 def _plain_title(concept: Concept) -> str:
-    return "".join(plain_wordings(concept.terms[:1])[:1]).lower()
+    return fold("".join(plain_wordings(concept.terms[:1])[:1]))

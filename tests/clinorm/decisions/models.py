@@ -17,7 +17,7 @@ def retrained(lessons, without=(), **options):
     thesaurus[CATEGORY] = Concept(CATEGORY, ["síntomas generales"], selectable=False)
     thesaurus["R55"].parents = [CATEGORY]
     options = TrainingOptions("es", decisions=tuple(lessons), **options)
-    return train(thesaurus, [*history, *lessons.values()], options)
+    return train(thesaurus, [*history, *lessons.values()], options, decided=lessons.values())
 
 
 def later_model(cached_model):
