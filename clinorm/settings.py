@@ -60,6 +60,7 @@ class Settings(BaseSettings):
     rejected_topic: TopicName = Field("problem-rejected", description="Messages that cannot be used.")
     decisions_topic: TopicName = Field("problem-decisions", description="Coders' decisions.")
     fhir_topic: TopicName | None = Field(None, description="If set, results also go here as FHIR.")
+    language_pack: Path | None = Field(None, description="The site's language pack, for its messages.toml.")
     partitions: int = Field(6, ge=1, description="Partitions of a topic that has to be created.")
     group: str = Field("clinorm", description="The workers' consumer group.")
 

@@ -1,5 +1,7 @@
 """What a model is trained from: concepts with their terms, and entries that were coded before."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
@@ -36,6 +38,18 @@ class Concept:
 
 
 Thesaurus = dict[str, Concept]  # by code
+
+
+def with_descendants(roots: Iterable[str], parents: Mapping[str, Iterable[str]]) -> set[str]:
+    """The roots and every code below them. `parents` has each code's own."""
+    children = defaultdict(list)
+    for code, own in parents.items():
+        for parent in own:
+            children[parent].append(code)
+    found = level = set(roots)
+    while level := {child for code in level for child in children[code]} - found:
+        found |= level
+    return found
 
 
 class HistoryRow(NamedTuple):

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
-from clinorm.languages.messages import message_words
+from clinorm.languages.messages import MEANINGS, status_words
 from clinorm.readers.tables.columns import name_key
 from clinorm_schemas.entries import Fields
 
 Meaning = Literal["withdrawn", "family", "negated", "suspected", "history", "present"]
 Status = tuple[str, Sequence[str]]  # a field's name, and the codes and texts in which it says one thing
 
-_STRONGEST_FIRST: tuple[Meaning, ...] = ("withdrawn", "negated", "suspected", "family", "history", "present")
 _SNOMED: dict[str, Meaning] = {
     **dict.fromkeys(["55561003", "410605003", "90734009"], "present"),
     **dict.fromkeys(["415684004", "410590009", "410592001"], "suspected"),
@@ -25,8 +25,8 @@ _SHOWN = 200  # characters of a status that is not understood
 class Statuses:
     """The usual words, under a site's own: `{"03": "negated"}`, or `{"PRB-14=C": "history"}`."""
 
-    def __init__(self, own: Mapping[str, Meaning] | None = None) -> None:
-        usual = {_key(word): meaning for meaning, words in message_words("statuses") for word in words}
+    def __init__(self, own: Mapping[str, Meaning] | None = None, site_pack: Path | None = None) -> None:
+        usual = {_key(word): meaning for word, meaning in status_words(site_pack).items()}
         self._usual = usual | _SNOMED
         self._own = {_key(value): meaning for value, meaning in (own or {}).items()}
 
@@ -59,8 +59,8 @@ class Statuses:
         return fields | {"unknown_status": "; ".join(unknown[:5])} if unknown else fields
 
 
-def _strongest(meanings: Iterable[str | None]) -> Meaning | None:
-    return next((meaning for meaning in _STRONGEST_FIRST if meaning in meanings), None)
+def _strongest(meanings: Iterable[str | None]) -> Any:
+    return next((meaning for meaning in MEANINGS if meaning in meanings), None)
 
 
 @lru_cache(1000)

@@ -3,7 +3,6 @@
 A rule that could not be kept is refused, since a site would rely on it.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import product
@@ -17,7 +16,7 @@ from clinorm.readers import Column, ReadOptions, read_table
 from clinorm.readers.codes import as_code
 from clinorm.readers.tables.columns import CODE
 from clinorm.text.fold import fold
-from clinorm.thesaurus import Thesaurus
+from clinorm.thesaurus import Thesaurus, with_descendants
 
 WordPair = tuple[str, str]
 
@@ -47,7 +46,7 @@ def read_always_review(paths: Sequence[Path], thesaurus: Thesaurus, reading: Rea
                     _starting_with(listed, thesaurus)
                 )
                 raise InvalidFile(f"{path}, row {row.number}: the thesaurus has no code {listed[:50]!r}{fix}")
-    return sorted(codes | _with_descendants(roots, thesaurus))
+    return sorted(codes | with_descendants(roots, {code: c.parents for code, c in thesaurus.items()}))
 
 
 def _starting_with(prefix: str, codes: Iterable[str]) -> list[str]:
@@ -55,17 +54,6 @@ def _starting_with(prefix: str, codes: Iterable[str]) -> list[str]:
     if start[:1].isalpha():  # there the dot's place is fixed, while 25.0 and 250 are different codes
         return [code for code in codes if code.upper().replace(".", "").startswith(start.replace(".", ""))]
     return [code for code in codes if f"{code.upper()}.".startswith(start)]
-
-
-def _with_descendants(roots: set[str], thesaurus: Thesaurus) -> set[str]:
-    children = defaultdict(list)
-    for code, concept in thesaurus.items():
-        for parent in concept.parents:
-            children[parent].append(code)
-    found, level = set(roots), roots
-    while level := {child for code in level for child in children[code]} - found:
-        found |= level
-    return found
 
 
 def read_word_pairs(

@@ -23,7 +23,8 @@ class Decoder:
     def __init__(self, formats: Mapping[str, MessageFormat], settings: Settings | None = None) -> None:
         """Without `settings`, what messages say of lists is not shared with other workers."""
         self._formats = formats
-        self._decoders = {topic: decoder(form) for topic, form in formats.items()}
+        pack = settings.language_pack if settings else None
+        self._decoders = {topic: decoder(form, pack) for topic, form in formats.items()}
         self._own_format = decoder(_OWN)
         has_lists = any(form.format != "json" for form in formats.values())
         self.lists = Lists(ListTopic(settings) if settings and has_lists else None)

@@ -113,9 +113,9 @@ class Publisher:
         self._settings = settings
         self._to_fhir: Callable[[Result], Any] | None = None
         if settings.fhir_topic:
-            from clinorm_worker.messages import to_fhir
+            from clinorm_worker.messages import fhir_writer
 
-            self._to_fhir = to_fhir
+            self._to_fhir = fhir_writer(settings.language_pack)
 
     def publish(self, results: Sequence[Result]) -> None:
         if refused := self.offer(results):

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
+from clinorm.languages.pack import base_language
 from clinorm.readers.codes import SYSTEMS
-from clinorm.readers.terminologies.listing import Listing, base_language
+from clinorm.readers.terminologies.listing import Listing
 from clinorm.thesaurus import Concept
 
 MAX_CODES = 1_000_000  # modifiers multiply, so a small file could stand for any number
@@ -25,7 +26,7 @@ def read_claml(root: Element, language: str) -> Listing:
         element.tag = element.tag.rpartition("}")[2]
     if (edition := root.find("Classification")) is not None:  # as version 3 wraps it
         root = edition
-    reader = _Reader(root, base_language(language))
+    reader = _Reader(root(language))
     concepts = []
     for concept in reader.concepts():
         concept.system, concept.version = reader.system, _attribute(root, "Title", "version") or None

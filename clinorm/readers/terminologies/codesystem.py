@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from clinorm.languages.pack import base_language
 from clinorm.readers.codes import without_semantic_tag
 from clinorm.readers.fhir import Json, objects_at, text_at
-from clinorm.readers.terminologies.listing import Listing, base_language
+from clinorm.readers.terminologies.listing import Listing
 from clinorm.readers.terminologies.rf2 import FULLY_SPECIFIED_NAME, PREFERRED, SYNONYM
 from clinorm.thesaurus import Concept
 

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from clinorm.errors import InvalidFile
+from clinorm.languages.pack import base_language
 from clinorm.readers.codes import SNOMED, without_semantic_tag
 from clinorm.readers.options import ReadOptions
 from clinorm.readers.report import log
-from clinorm.readers.terminologies.listing import Listing, base_language, subtree
+from clinorm.readers.terminologies.listing import Listing, subtree
 from clinorm.readers.terminologies.release import Release
 from clinorm.thesaurus import Concept
 

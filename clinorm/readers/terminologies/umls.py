@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from clinorm.errors import InvalidFile
+from clinorm.languages.pack import base_language
 from clinorm.readers.codes import SYSTEMS, UMLS
 from clinorm.readers.options import ReadOptions
 from clinorm.readers.tables.columns import name_key
-from clinorm.readers.terminologies.listing import Listing, base_language
+from clinorm.readers.terminologies.listing import Listing
 from clinorm.readers.terminologies.release import Release
 from clinorm.thesaurus import Concept
 

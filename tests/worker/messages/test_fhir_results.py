@@ -2,7 +2,9 @@ import copy
 
 import pytest
 
-from clinorm_worker.messages import to_fhir
+from clinorm.answer import answer
+from clinorm.icd.codes import ICD10
+from clinorm_worker.messages import MessageFormat, decoder, fhir_writer, to_fhir
 from clinorm_worker.messages.fhir_results import CLINICAL
 from tests.worker.messages.samples import PID, Topic, bundle, condition, encoded, hl7, status, valid
 
@@ -145,3 +147,20 @@ def test_a_relatives_past_problem_keeps_the_senders_status(output):
 def test_a_past_problem_is_active_only_if_its_own_code_still_holds(output, code, clinical):
     [resource] = output({"id": "1", "text": "hta"}, assertion="history", code=code)
     assert (status(resource, "clinicalStatus"), codes(resource["code"])) == (clinical, ["I10"])
+
+
+@pytest.mark.parametrize(
+    ("given", "written"), [([], ["I10"]), ([{"system": ICD10, "code": "I10X"}], ["I10X"])]
+)
+def test_a_lists_own_spelling_of_a_code_is_written_as_published_and_only_once(output, given, written):
+    about = {"code": "I10X", "system": ICD10, "version": None, "display": "hta"}
+    [resource] = output(condition(code={"text": "hta", "coding": given}), about=about, code="I10X")
+    assert codes(resource["code"]) == written
+
+
+def test_a_sites_pack_adds_statuses_and_relatives(normalizer, tmp_path):
+    (tmp_path / "messages.toml").write_text('statuses.family = ["Familiar"]\nrelatives.mutter = "MTH"')
+    sent = encoded(condition(verificationStatus={"text": "FAMILIAR"}))
+    [result] = answer(decoder(MessageFormat(format="fhir"), tmp_path)(sent)[:1], normalizer, None)
+    result["findings"][0]["relative"] = "mutter"
+    assert status(fhir_writer(tmp_path)(result)["entry"][0]["resource"], "relationship") == "MTH"

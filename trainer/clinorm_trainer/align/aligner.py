@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clinorm.languages.pack import Pack
 from clinorm.text.fold import fold
 from clinorm_trainer.align.candidates import find_candidates
 from clinorm_trainer.align.choice import Examples, bundled_weights, fit, score
@@ -41,7 +42,7 @@ class Aligner:
         self,
         specialised: Dictionary,
         general: Dictionary,
-        language: str,
+        language: str | Pack,
         encode: Encode | None = None,
         kept: Collection[Pair] = (),
     ) -> None:

@@ -10,6 +10,7 @@ import typer
 
 from clinorm.cli.terminal import print_table
 from clinorm.errors import ClinormError
+from clinorm.languages.pack import Pack, read_site_files
 from clinorm.readers import ReadOptions
 from clinorm.readers.options import Encoding, IdColumn, Sheet, TermColumn
 from clinorm_trainer.align.dictionary import read_dictionary
@@ -66,6 +67,9 @@ def align(
     min_confidence: Least = MIN_CONFIDENCE,
     out: Annotated[Path | None, typer.Option(help="Write here instead of to standard output.")] = None,
     encoder: EncoderName = None,
+    language_pack: Annotated[
+        list[Path] | None, typer.Option(metavar="FOLDER", help="The site's own language files. Repeatable.")
+    ] = None,
     ignore_labels: Annotated[bool, typer.Option("--ignore-labels", help="Use definitions alone.")] = False,
     prefix: Annotated[
         list[str] | None, typer.Option(metavar="NAME=IRI", help="What an id's prefix stands for. Repeatable.")
@@ -95,14 +99,13 @@ def align(
     from clinorm_trainer.align.output import output_links
     from clinorm_trainer.align.paper import align_as_paper
 
+    pack = Pack(language, read_site_files(language_pack or ()))
     compared = (subjects.without_terms(), objects.without_terms()) if ignore_labels else (subjects, objects)
     if method == Method.PAPER:
         tag = spacy_tagger(language, pipeline)
-        alignment = align_as_paper(Corpus(*compared, language), tag, level, known.same, known.different)
+        alignment = align_as_paper(Corpus(*compared, pack), tag, level, known.same, known.different)
     else:
-        alignment = Aligner(*compared, language, _encode(encoder), known.same).align(
-            known.same, known.different
-        )
+        alignment = Aligner(*compared, pack, _encode(encoder), known.same).align(known.same, known.different)
     rows = output_links(subjects, objects, alignment, known, min_confidence)
     content = sssom_text(rows, expansions).encode()
     if out:

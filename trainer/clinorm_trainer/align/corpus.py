@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from clinorm.encoder.pretrained import Encoder
+from clinorm.languages.pack import Pack
 from clinorm_trainer.align.dictionary import Dictionary
 from clinorm_trainer.align.vectors import (
     Matrix,
@@ -31,7 +32,7 @@ class Corpus:
     """Each matrix has the specialised rows before `split`, and the general ones from there on."""
 
     def __init__(
-        self, specialised: Dictionary, general: Dictionary, language: str, encode: Encode | None = None
+        self, specialised: Dictionary, general: Dictionary, language: str | Pack, encode: Encode | None = None
     ) -> None:
         self.specialised, self.general, self.split = specialised, general, len(specialised)
         self.reader = WordReader(language)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from enum import StrEnum
 
 from clinorm.errors import ClinormError
-from clinorm_trainer.align.words import base_language
+from clinorm.languages.pack import base_language
 
 Tagged = list[tuple[str, str]]  # a text's lemmas, each with its Universal Dependencies part of speech
 Tag = Callable[[Sequence[str]], list[Tagged]]

@@ -1,11 +1,14 @@
 """A result as a FHIR R4 Bundle of Conditions and FamilyMemberHistories."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
 from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
-from clinorm.languages.messages import message_words
+from clinorm.icd.codes import as_published
+from clinorm.languages.messages import relatives_roles
 from clinorm.readers.conditions import STATUS_FIELDS, is_abated, status_values
 from clinorm.readers.fhir import Json, objects_at, text_at
 from clinorm_schemas.results import Coding, Finding, Result
@@ -39,7 +42,11 @@ _UNKNOWN = {
 _OF_THE_WHOLE = ("code", "identifier", "bodySite", "severity", "stage", "evidence")
 
 
-def to_fhir(result: Result) -> Json | None:
+def fhir_writer(site_pack: Path | None) -> Callable[[Result], Json | None]:
+    return partial(to_fhir, roles=relatives_roles(site_pack))
+
+
+def to_fhir(result: Result, roles: Mapping[str, str] | None = None) -> Json | None:
     """The entry's whole state, which replaces its last Bundle. None for a rejected entry."""
     if result["status"] == "rejected":
         return None
@@ -53,6 +60,10 @@ def to_fhir(result: Result) -> Json | None:
         keeps_id = number == 0 and resource["resourceType"] == "Condition" and _is_id(own_id)
         resource["id"] = own_id if keeps_id else str(uuid)
         resource["meta"] = _meta(original, resource["resourceType"], status, result["model"])
+        if resource["resourceType"] == "FamilyMemberHistory":
+            relative = resource["relationship"]
+            role = (roles or relatives_roles()).get(relative.get("text", ""), "FAMMEMB")  # any relative
+            relative |= _status(ROLES, role)
         entries.append({"fullUrl": f"urn:uuid:{uuid}", "resource": resource})
     return {
         "resourceType": "Bundle",
@@ -64,7 +75,14 @@ def to_fhir(result: Result) -> Json | None:
 
 
 def fhir_coding(coding: Coding) -> Json:
-    return {name: value for name, value in coding.items() if value}
+    """With the code as its system writes it: a list's own J459 is J45.9."""
+    published = {**coding, "code": as_published(coding["code"], coding["system"])}
+    return {name: value for name, value in published.items() if value}
+
+
+def _concept(coding: Mapping[str, Any]) -> tuple[str, str]:
+    system = text_at(coding, "system")
+    return system, as_published(text_at(coding, "code"), system)
 
 
 def _resources(result: Result, original: Json) -> Iterator[tuple[Json, str]]:
@@ -97,8 +115,8 @@ def _reading(finding: Finding) -> str:
 def _is_one_with(senders: Json, finding: Finding, result: Result) -> bool:
     """Whether one resource can say what the sender did and what we found, without changing either."""
     reading, about = _reading(finding), finding["about"]
-    ours = (about["system"], about["code"]) if about else None
-    codes_other = any((c.get("system"), c.get("code")) != ours for c in objects_at(senders["code"], "coding"))
+    ours = about and _concept(about)
+    codes_other = any(_concept(c) != ours for c in objects_at(senders["code"], "coding"))
     if reading == "family":
         return "coding" not in senders["code"]
     if reading == result.get("assertion", "present"):
@@ -140,9 +158,7 @@ def _with_codings(code: Json, finding: Finding) -> Json:
     about = finding["about"]
     # Beside a personal-history code, the map's targets are that code's and not the past problem's.
     for ours in [about, *(finding.get("mapped", ()) if about and about["code"] == finding["code"] else ())]:
-        if ours and not any(
-            (c.get("system"), c.get("code")) == (ours["system"], ours["code"]) for c in codings
-        ):
+        if ours and _concept(ours) not in map(_concept, codings):
             codings.append(fhir_coding(ours) | {"userSelected": False})
     return code | {"coding": codings} if codings else code
 
@@ -178,7 +194,6 @@ def _standard(condition: Json, field: str, codes: tuple[str, ...]) -> str | None
 
 
 def _family_history(base: Json, code: Json, relative: str) -> Json:
-    role = dict(message_words("relatives")).get(relative, "FAMMEMB")  # any member of the family
     kept = ("identifier", "contained", "note", "modifierExtension", "implicitRules")
     # This resource has no field for the sender's statuses.
     statuses = [
@@ -191,7 +206,7 @@ def _family_history(base: Json, code: Json, relative: str) -> Json:
         **{name: base[name] for name in kept if name in base},
         "status": "partial",
         "patient": base["subject"],
-        "relationship": _status(ROLES, role) | ({"text": relative} if relative else {}),
+        "relationship": {"text": relative} if relative else {},
         "condition": [{"code": code} | ({"extension": statuses} if statuses else {})],
     }
 

@@ -1,6 +1,7 @@
 """The setting that says what a topic holds, and the decoder for each choice."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, field_validator
@@ -39,13 +40,13 @@ class MessageFormat(BaseModel):
         return name
 
 
-def decoder(form: MessageFormat) -> Decode:
+def decoder(form: MessageFormat, site_pack: Path | None = None) -> Decode:
     """Gives a message's entries, for the caller to check. It raises InvalidMessage, and nothing else.
 
     An entry that is wrong on its own comes as an InvalidMessage in the list, so that the others go on.
     What the message says of a list of entries comes as a `Listed`.
     """
-    statuses = Statuses(form.statuses)
+    statuses = Statuses(form.statuses, site_pack)
     if form.format == "hl7v2":
         return lambda value: read_problems(unframed(value), form.encoding, statuses, form.snapshots)
     if form.format == "fhir":
