@@ -1,9 +1,8 @@
 """`clinorm train` and `clinorm evaluate`."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import orjson
 import typer
@@ -14,9 +13,7 @@ from clinorm.errors import InvalidFile
 from clinorm.readers import ReadOptions, read_labelled
 from clinorm.readers.options import CodeColumn, Encoding, Sheet, TextColumn
 from clinorm_trainer.inputs import TrainingInputs
-
-if TYPE_CHECKING:
-    from clinorm_trainer.train import Progress
+from clinorm_trainer.progress import shown_progress
 
 _FIGURES = {
     "accuracy": "first candidate right, among rows that have a concept",
@@ -37,11 +34,13 @@ def train(
     out: Annotated[Path, typer.Option(help="The model file to write.")], inputs: TrainingInputs
 ) -> None:
     """Build a model from a thesaurus and history, and measure it on held-out rows."""
-    thesaurus, history, options = inputs.read()
-    checked = inputs.read_checked(thesaurus)
-    from clinorm_trainer import train as training
-
     with shown_progress() as progress:
+        progress("Reading the files", 0, 1)
+        thesaurus, history, options = inputs.read()
+        checked = inputs.read_checked(thesaurus)
+        from clinorm_trainer import train as training
+
+        progress("Reading the files", 1, 1)
         model = training.train(thesaurus, history, options, progress, checked)
     model.save(out)
     manifest, quality = model.manifest, model.manifest["quality"]
@@ -91,26 +90,6 @@ def evaluate(
         _print_figures(figures)
     if report:
         typer.echo(f"Wrote {write_report(report, normalizer, rows, results, outcomes)}.", err=True)
-
-
-@contextmanager
-def shown_progress() -> Iterator["Progress"]:
-    """A bar for each stage on a terminal, and a line for each elsewhere."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TimeElapsedColumn
-
-    console, tasks = Console(stderr=True), dict[str, TaskID]()
-    columns = SpinnerColumn(), "{task.description}", BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, disable=not console.is_terminal) as bars:
-
-        def show(stage: str, done: int, steps: int) -> None:
-            if stage not in tasks:
-                tasks[stage] = bars.add_task(stage, total=steps)
-                if not console.is_terminal:
-                    console.print(f"{stage}...")
-            bars.update(tasks[stage], completed=done)
-
-        yield show
 
 
 def _print_figures(figures: Mapping[str, Any]) -> None:

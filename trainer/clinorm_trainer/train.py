@@ -32,11 +32,12 @@ from clinorm_trainer.learn.checked import calibrate_on
 from clinorm_trainer.learn.examples import cross_fit
 from clinorm_trainer.learn.private import private_words
 from clinorm_trainer.learn.ranker import PARTS, fit_ranker
+from clinorm_trainer.learn.threads import frugally, in_parallel
 from clinorm_trainer.learn.words import Links
 from clinorm_trainer.options import TrainingOptions
+from clinorm_trainer.progress import Progress
 
-# Told of each stage as it begins, and again at each of its steps: its name, steps done, steps in all.
-Progress = Callable[[str, int, int], object]
+_ANSWERED = 4096  # known wordings that one thread answers at a time
 
 
 def train(
@@ -52,9 +53,10 @@ def train(
     return train_from(Sources(thesaurus, past, list(checked), asdict(options)), progress)
 
 
+@frugally()
 def train_from(sources: Sources, progress: Progress = lambda *_: None) -> ModelFile:
     """Builds a model from its sources alone, which may be those of an earlier release."""
-    options = TrainingOptions(**sources.options)
+    done, options = _stage(progress, "Gathering the terms", 1), TrainingOptions(**sources.options)
     cues, thesaurus = cues_of(options.pack), enriched(sources.thesaurus, options)
     find = final_code_finder(thesaurus)
     corpus = Corpus.of(thesaurus, [past._replace(code=find(past.code) or "") for past in sources.history])
@@ -62,6 +64,7 @@ def train_from(sources: Sources, progress: Progress = lambda *_: None) -> ModelF
         raise ClinormError("the thesaurus has no term with a letter or a digit")
     tuner = open_tuner(options.encoder) if options.encoder else None
     on_history = has_enough_history(corpus)
+    done()
     examples = cross_fit(corpus, options, _stage(progress, "Scoring held-out entries", fold_count(corpus)))
     ranker, held_out, answered = fit_ranker(
         examples, on_history, options.seed, _stage(progress, "Fitting the ranker", PARTS)
@@ -131,7 +134,8 @@ def _assemble(built: Built, ranker: Ranker, concepts: Concepts, threshold: float
         private=private_words(built.terms),
         classes=_classes(built.links),
     )
-    model.answers = model.answer(model.wordings)
+    batches = (model.wordings[start : start + _ANSWERED] for start in range(0, len(rows), _ANSWERED))
+    model.answers = np.concatenate(in_parallel(model.answer, batches))
     return model
 
 

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import product
-from os import cpu_count
 
 import numpy as np
 from scipy.special import expit
@@ -13,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 
+from clinorm.cores import available_cores
 from clinorm.errors import ClinormError
 from clinorm_trainer.align.aligner import Alignment
 from clinorm_trainer.align.blocks import BLOCK, best_threshold
@@ -79,7 +79,7 @@ class Svm:
             return decisions
 
         grid = list(product(PENALTIES, BANDWIDTHS))
-        with ThreadPoolExecutor(cpu_count()) as threads:
+        with ThreadPoolExecutor(available_cores()) as threads:
             validated = list(threads.map(validate, grid))
         results = [best_threshold(decisions, right, weights) for decisions in validated]
         best = max(range(len(grid)), key=lambda number: results[number][0])

@@ -8,9 +8,10 @@ import numpy as np
 from clinorm.kernels.rows import starts_of
 from clinorm.match.features.describe import describe
 from clinorm.match.retrieve.retriever import Retriever
-from clinorm_trainer.corpus.folds import Kind, Query, has_enough_history, make_folds
+from clinorm_trainer.corpus.folds import Fold, Kind, Query, has_enough_history, make_folds
 from clinorm_trainer.corpus.terms import Corpus, Term
 from clinorm_trainer.learn.build import build
+from clinorm_trainer.learn.threads import in_parallel
 from clinorm_trainer.options import TrainingOptions
 
 ENTRY = np.dtype([("kind", np.int8), ("rows", np.int32), ("has_concept", np.bool_), ("known", np.bool_)])
@@ -28,12 +29,12 @@ class Examples(NamedTuple):
 
 
 def cross_fit(corpus: Corpus, options: TrainingOptions, done: Callable[[], object]) -> Examples:
-    parts, typed = [], has_enough_history(corpus)
-    for fold in make_folds(corpus, options.seed):
-        parts.append(
-            examples_of(fold.queries, fold.terms, build(fold.terms, corpus, options).retriever, typed)
-        )
-        done()
+    typed = has_enough_history(corpus)
+
+    def held_out(fold: Fold) -> Examples:
+        return examples_of(fold.queries, fold.terms, build(fold.terms, corpus, options).retriever, typed)
+
+    parts = in_parallel(held_out, list(make_folds(corpus, options.seed)), done)
     return Examples(
         [query for part in parts for query in part.queries],
         np.concatenate([part.entries for part in parts]),

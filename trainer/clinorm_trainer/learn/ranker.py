@@ -16,6 +16,7 @@ from clinorm_trainer.corpus.folds import Kind
 from clinorm_trainer.learn.boosting import boost
 from clinorm_trainer.learn.calibration import Answered, fit_calibration
 from clinorm_trainer.learn.examples import Examples
+from clinorm_trainer.learn.threads import in_parallel
 
 PARTS = 3
 _RANKER = {
@@ -48,12 +49,15 @@ def fit_ranker(
     # The wording decides the part, so that no part learns another's entries by heart.
     part_of = np.array([crc32(query.wording.encode()) % PARTS for query in examples.queries])
     weights = _WEIGHT[entries["kind"]] * np.sqrt(entries["rows"])
-    scores, forests = np.empty(len(table), np.float32), []
-    for part in range(PARTS):
-        forests.append(_fit_listwise(examples, np.flatnonzero(part_of != part), weights, seed + part))
+    scores = np.empty(len(table), np.float32)
+
+    def fit(part: int) -> Trees:
+        return _fit_listwise(examples, np.flatnonzero(part_of != part), weights, seed + part)
+
+    forests = in_parallel(fit, range(PARTS), done)
+    for part, trees in enumerate(forests):
         _, rows = cells_of(examples.starts, np.flatnonzero(part_of == part))
-        scores[rows] = forests[-1].score(table[rows])
-        done()
+        scores[rows] = trees.score(table[rows])
 
     ranking = Ranking.of(scores, examples.starts)
     kind, part_of = entries["kind"][ranking.entries], part_of[ranking.entries]

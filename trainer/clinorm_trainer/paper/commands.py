@@ -11,8 +11,8 @@ from clinorm.cli.flags import with_flags
 from clinorm.cli.terminal import print_table, printable
 from clinorm.errors import ClinormError
 from clinorm.readers import read_labelled
-from clinorm_trainer.commands import shown_progress
 from clinorm_trainer.inputs import TrainingInputs
+from clinorm_trainer.progress import shown_progress
 
 
 @with_flags("inputs", without=["id_column", "threshold", "always_review", "encoder", "encoder_steps"])

@@ -17,8 +17,8 @@ from clinorm.stream.registry.follower import warmed
 from clinorm.stream.registry.registry import open_registry
 from clinorm.stream.registry.rollout import active_model, await_workers, mismatch
 from clinorm.thesaurus import HistoryRow, Thesaurus
-from clinorm_trainer.commands import shown_progress
 from clinorm_trainer.inputs import TrainingInputs
+from clinorm_trainer.progress import shown_progress
 from clinorm_trainer.promote.margins import Margins
 
 if TYPE_CHECKING:
