@@ -62,6 +62,9 @@ class Settings(BaseSettings):
     fhir_topic: TopicName | None = Field(None, description="If set, results also go here as FHIR.")
     language_pack: Path | None = Field(None, description="The site's language pack, for its messages.toml.")
     partitions: int = Field(6, ge=1, description="Partitions of a topic that has to be created.")
+    replicas: int | None = Field(
+        None, ge=1, description="Its replicas; by default 3, or one for each broker."
+    )
     group: str = Field("clinorm", description="The workers' consumer group.")
 
     @property

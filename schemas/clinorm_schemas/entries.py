@@ -1,5 +1,6 @@
 """What arrives on `problem-entries`, and the checks that every way in applies to it."""
 
+import re
 from typing import Any, NotRequired, get_args
 
 from typing_extensions import TypedDict
@@ -15,6 +16,7 @@ CARRIED = ("patient", "metadata", "assertion", "condition", "unknown_status")
 Fields = dict[str, Any]  # an entry as its sender gave it, before `identify` and `check`
 
 _ASSERTIONS = get_args(Assertion)
+_DIGITS = re.compile(r"\s*\+?([0-9]{1,30})(?:\.0*)?\s*")
 
 
 class Entry(TypedDict):
@@ -37,9 +39,7 @@ def identify(fields: Any, default_revision: int) -> Entry:
         raise InvalidMessage("not_an_entry")
     identity = fields.get("id")
     if type(identity) is not str:
-        # A number too long for 64 bits is parsed as a float too, but has lost digits.
-        exact = type(identity) is float and identity.is_integer() and abs(identity) < 2**53
-        if type(identity) is not int and not exact:
+        if type(identity) is not int and _whole(identity) is None:
             raise InvalidMessage("missing_id" if identity is None else "invalid_id")
         fields["id"] = str(int(fields["id"]))
     elif not identity.strip():
@@ -49,9 +49,21 @@ def identify(fields: Any, default_revision: int) -> Entry:
     revision = fields.get("revision")
     if revision is None:
         fields["revision"] = default_revision
-    elif type(revision) is not int or not 0 <= revision <= MAX_REVISION:
-        raise InvalidMessage("invalid_revision")
+    else:
+        if type(revision) is not int:
+            revision = _whole(revision)
+        if revision is None or not 0 <= revision <= MAX_REVISION:
+            raise InvalidMessage("invalid_revision")
+        fields["revision"] = revision
     return fields  # type: ignore[return-value]
+
+
+def _whole(number: object) -> int | None:
+    """The whole number that 2.0, "2" or "2.0" is."""
+    if type(number) is str and (digits := _DIGITS.fullmatch(number)):
+        return int(digits[1])
+    # A number too long for 64 bits is parsed as a float too, but has lost digits.
+    return int(number) if type(number) is float and number.is_integer() and abs(number) < 2**53 else None
 
 
 def check(entry: Entry) -> None:

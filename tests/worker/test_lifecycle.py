@@ -62,7 +62,7 @@ def test_replay_gives_rejected_messages_a_second_chance_under_their_first_revisi
     cluster.configure_topic(settings.normalized_topic, {"max.message.bytes": 3000})
     cluster.configure_topic(settings.rejected_topic, {"max.message.bytes": 3000})
     noise = "".join(str(7**power) for power in range(150))
-    put(settings, {"id": "large", "text": "hta", "metadata": noise}, b"never JSON")
+    put(settings, {"id": "large", "text": "hta", "metadata": noise}, b"never JSON", key=None)
     put(settings, {"id": "fixed", "revision": 1, "text": ""}, {"id": "fixed", "revision": 2, "text": "asma"})
     put(settings.model_copy(update={"entries_topic": legacy}), {"key": "k", "text": "epoc"})
     wrongly_set = cluster.start_worker(CLINORM_INPUTS=f'{{"{legacy}": {{}}}}')

@@ -8,10 +8,14 @@ import pytest
 
 from benchmarks.cluster import Cluster, fresh_settings, wait_for
 from clinorm.stream import kafka
+from clinorm.stream.decisions.log import DecisionLog
+from clinorm.stream.decisions.overlay import Overlay
 from clinorm_schemas.decisions import Decision
+from clinorm_worker.commands.send import send_records
 from clinorm_worker.commands.tail import follow_results
 from clinorm_worker.http import MAX_BODY_BYTES, MAX_ENTRIES
 from clinorm_worker.publish import Publisher
+from tests.clinorm.decisions.given import decision
 from tests.schemas.validation import validator
 from tests.worker.streams import put, read, result_of, state
 
@@ -184,13 +188,61 @@ def test_send_tail_status_and_metrics_agree(cluster, settings, normalizer, tmp_p
     assert worker.metric("clinorm_results_total") == worker.metric("clinorm_latency_seconds_count") == sent
 
 
-def test_replay_of_a_model_answers_again_and_leaves_a_coders_result(cluster, settings, normalizer):
+def test_replay_of_a_model_answers_again_above_what_stands(cluster, settings, normalizer):
     old = [result | {"model": "0ld", "revision": 5} for result in normalizer.normalize(["hta"] * 3, "xyz")]
     old[0] |= {"metadata": {"ward": 4}, "assertion": "history"}
-    old[1] |= {"sequence": 1}
+    old[1] |= {"sequence": 2}  # decided at the desk, and undone
     Publisher(settings).publish([*old, old[2] | {"revision": 6, "model": "0ther"}])
-    assert "Would submit 1 " in cluster.command("replay", "--model", "0ld", "--dry-run")
-    assert "Left out 1 that carry a coder's decision" in cluster.command("replay", "--model", "0ld")
+    assert "Would submit 2 " in cluster.command("replay", "--model", "0ld", "--dry-run")
+    assert "Submitted 2 " in cluster.command("replay", "--model", "0ld")
     again = result_of(settings, "x", model=normalizer.id, revision=5, metadata={"ward": 4})
     assert again["findings"][0]["assertion"] == "history"
-    assert [state(settings)[entry_id]["model"] for entry_id in "yz"] == ["0ld", "0ther"]
+    result_of(settings, "y", model=normalizer.id, revision=5, sequence=1000)
+    assert state(settings)["z"]["model"] == "0ther"
+
+
+def test_replay_renews_the_models_findings_and_keeps_the_coders(cluster, settings, normalizer):
+    """The bad model also took `asma, vahído` for one problem, which the good one does not."""
+    texts = {"fiebre; soponcio": "soponcio", "fiebre; asma, vahído": "asma, vahído"}
+    made = [decision(span, "R55") for span in texts.values()]
+    send_records(settings, [(settings.decisions_topic, d.id.encode(), d.to_json(), None) for d in made])
+    bad = normalizer.normalize(["fiebre; soponcio"] * 2, texts)
+    for result in bad:
+        result |= {"text": result["id"], "model": "bad", "revision": 1, "sequence": 1}
+        normalizer.assign(result["findings"][0], "I10")
+        result["findings"][1]["end"] = len(result["text"])
+    Overlay(DecisionLog(made)).apply(bad, normalizer)
+    Publisher(settings).publish(bad)
+    cluster.command("replay", "--model", "bad")
+    for text, kept in zip(texts, made, strict=True):
+        findings = result_of(settings, text, model=normalizer.id)["findings"]
+        assert [(f["code"], f["decision"]) for f in findings] == [("R50.9", None), ("R55", kept.id)]
+
+
+def test_replay_answers_again_what_was_published_under_a_retired_code(cluster, settings, normalizer):
+    [old] = normalizer.normalize(["hta"], ["retired"])
+    old["findings"][0]["code"] = old["findings"][0]["about"]["code"] = "I10.X"
+    Publisher(settings).publish([old])
+    assert "Submitted 1 " in cluster.command("replay", "--retired")
+    assert result_of(settings, "retired", sequence=1000)["findings"][0]["code"] == "I10"
+
+
+CORRECTIONS = {
+    b'{"id": "%s", "revision": "2", "text": "hta"}': "coded",
+    b'{"id": "%s", "revision": 2.0, "withdrawn": true}': "withdrawn",
+    b'{"id": "%s", "revision": 2, "text": "neumon\xeda"}': "rejected",
+    b'{"metadata": {"id": NaN}, "id": "%s", "revision": 2, "text": "hta"}': "rejected",
+    b'{"id": "%s", "revision": "second", "text": "hta"}': "rejected",
+    b'{"revision": 2, "text": "hta", "id": "%s': "rejected",
+    b"%s is not JSON": "rejected",
+}
+
+
+@pytest.mark.parametrize("correction", CORRECTIONS)
+def test_a_correction_however_written_clears_the_old_code_and_blocks_no_later_one(settings, correction):
+    key = b"corrected-%d" % list(CORRECTIONS).index(correction)
+    entry = {"id": key.decode(), "text": "asma"}
+    put(settings, entry | {"revision": 1}, correction % key, key=key)
+    result_of(settings, entry["id"], revision=2, status=CORRECTIONS[correction])
+    put(settings, entry | {"revision": 3}, key=key)
+    result_of(settings, entry["id"], revision=3, status="coded")

@@ -3,6 +3,8 @@
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from clinorm.answer import ModelFault, answer, rejected
 from clinorm.stream import kafka
@@ -14,13 +16,20 @@ from clinorm_schemas.entries import Entry
 from clinorm_schemas.results import Result
 from clinorm_worker import memory
 from clinorm_worker.batch import Batch
+from clinorm_worker.corrections import replays
+from clinorm_worker.corrections.salvage import Salvage
 from clinorm_worker.decode import Decoder
 from clinorm_worker.intake.consumer import Intake
 from clinorm_worker.monitoring.tally import Tally
 from clinorm_worker.publish import Publisher
 from clinorm_worker.settings import WorkerSettings
 
+if TYPE_CHECKING:
+    from clinorm.normalizer import Normalizer
+
 log = logging.getLogger(__name__)
+
+HELD_UP_SECONDS = 2.0  # a batch this old may have slept through a rollback
 
 
 class NoModel(Exception):
@@ -38,7 +47,9 @@ class Pipeline:
         self.decisions = DecisionReader(settings)
         self.follower = Follower(open_registry(settings), stats=self._stats)
         self.consuming = False
+        self._connected = False
         self._decoder = Decoder(settings.inputs, settings)
+        self._salvage = Salvage(settings.inputs)
         self._overlay = Overlay(self.decisions.log)
 
     def prepare(self) -> None:
@@ -53,6 +64,7 @@ class Pipeline:
             except kafka.KafkaUnavailable as error:
                 log.warning("Waiting for %s", error)
                 time.sleep(1)
+        self._connected = True
         self.decisions.start().ready.wait()
         self._decoder.lists.catch_up()
         if not self.follower.wait(5):
@@ -64,7 +76,16 @@ class Pipeline:
 
     @property
     def ready(self) -> bool:
-        return self.consuming and self.follower.normalizer is not None
+        return self.kafka_up and self.consuming and self.follower.normalizer is not None
+
+    @property
+    def kafka_up(self) -> bool:
+        return self._connected and self.intake.watch.kafka_up
+
+    @property
+    def lag(self) -> dict[tuple[str, int], int]:
+        """By topic and partition. Without Kafka it is not known, which is not to say that it is 0."""
+        return self.intake.lag if self.kafka_up else {}
 
     @property
     def stalled_for(self) -> float:
@@ -78,39 +99,78 @@ class Pipeline:
         return max(time.time() - min(stamps) / 1000, 0.0) if stamps else 0.0
 
     def answer(self, entries: Sequence[Entry]) -> tuple[str, list[Result]]:
-        """The model's id and its results. Raises NoModel, and gives up a model that has stopped working."""
+        """The model's id and its results. Raises NoModel."""
         normalizer = self.follower.normalizer
         if normalizer is None:
             raise NoModel
+        return normalizer.id, self._answer(entries, normalizer)
+
+    def score(self, batch: Batch) -> None:
+        self._decoder.decode(batch)
+        batch.find_replays()
+        if batch.replays:
+            self.follower.catch_up()  # or the model that they are to get away from might answer them
+        normalizer, batch.results = self._answer_patiently(batch, batch.entries)
+        self._salvage.settle(batch)
+        self._complete(batch, normalizer)
+
+    def deliver(self, batch: Batch) -> None:
+        self._publish(batch)
+        while self._was_rolled_back(batch):
+            self._score_again(batch)
+            self._publish(batch)
+        if rejections := batch.rejections():
+            self.publisher.reject(rejections)
+        self.tally.count(batch, rejections)
+        self.intake.finish(batch)
+
+    def _answer(self, entries: Sequence[Entry], normalizer: "Normalizer") -> list[Result]:
+        """Gives up a model that has stopped working, and raises NoModel."""
         try:
-            return normalizer.id, answer(entries, normalizer, self._overlay)
+            return answer(entries, normalizer, self._overlay)
         except ModelFault:
             log.exception("The model is at fault, so nothing is rejected")
             self.follower.discard(normalizer)
             raise NoModel from None
 
-    def score(self, batch: Batch) -> None:
-        self._decoder.decode(batch)
-        while not batch.model:
-            try:
-                batch.model, batch.results = self.answer(batch.entries)
-            except NoModel:
-                self.follower.wait()
+    def _answer_patiently(self, batch: Batch, entries: Sequence[Entry]) -> tuple["Normalizer", list[Result]]:
+        while True:
+            batch.rollbacks = self.follower.rollbacks
+            if normalizer := self.follower.wait():
+                batch.model = normalizer.id
+                with suppress(NoModel):
+                    return normalizer, self._answer(entries, normalizer)
 
-    def deliver(self, batch: Batch) -> None:
+    def _complete(self, batch: Batch, normalizer: "Normalizer") -> None:
+        if batch.replays:
+            replays.keep_decided(batch, self._overlay, normalizer)
+        replays.number(batch)
+
+    def _was_rolled_back(self, batch: Batch) -> bool:
+        """A replay that followed the rollback may have come too early to see this batch's results."""
+        if time.monotonic() - batch.taken > HELD_UP_SECONDS:
+            self.follower.catch_up()
+        return self.follower.rollbacks > batch.rollbacks
+
+    def _score_again(self, batch: Batch) -> None:
+        scored = [index for index, result in enumerate(batch.results) if result["findings"]]
+        normalizer, results = self._answer_patiently(batch, [batch.entries[index] for index in scored])
+        for index, result in zip(scored, results, strict=True):
+            batch.results[index] = result
+        self._complete(batch, normalizer)
+
+    def _publish(self, batch: Batch) -> None:
         if refused := self.publisher.offer(batch.results):
             reasons = {id(result): reason for result, reason in refused}
             for index, result in enumerate(batch.results):
                 if reason := reasons.get(id(result)):
                     bare: Entry = {"id": result["id"], "revision": result["revision"]}
                     batch.results[index] = rejected(bare, batch.model, reason)
+                    batch.results[index]["sequence"] = result["sequence"]
             # The same ids' other results go again too, so that a tie still goes to the later message.
             ids = {result["id"] for result, _ in refused}
             self.publisher.publish([result for result in batch.results if result["id"] in ids])
-        if rejections := batch.rejections():
-            self.publisher.reject(rejections)
-        self.tally.count(batch, rejections)
-        self.intake.finish(batch)
 
     def _stats(self) -> dict[str, float | None]:
-        return {"ready": self.ready, "lag": sum(self.intake.lag.values()), **self.tally.rates()}
+        lag = sum(self.lag.values()) if self.kafka_up else None
+        return {"ready": self.ready, "lag": lag, **self.tally.rates()}

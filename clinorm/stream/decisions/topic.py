@@ -3,26 +3,20 @@
 import logging
 import threading
 from collections.abc import Mapping
-from typing import Any
 
-from confluent_kafka import KafkaError, Message
-from confluent_kafka.admin import ConfigResource
+from confluent_kafka import Message
 from pydantic import ValidationError
 
 from clinorm.errors import ClinormError
 from clinorm.settings import Settings
 from clinorm.stream import kafka
 from clinorm.stream.decisions.log import DecisionLog
+from clinorm.stream.kafka.clients import is_embedded
 from clinorm_schemas.decisions import Decision
 
 log = logging.getLogger(__name__)
 
 RETRY_DELAY = 1.0  # seconds
-_WILL_NOT_SAY = (
-    KafkaError.TOPIC_AUTHORIZATION_FAILED,
-    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
-    KafkaError._UNSUPPORTED_FEATURE,
-)
 
 
 class UnusableDecisions(ClinormError):
@@ -44,16 +38,12 @@ def prepare_topic(settings: Settings) -> None:
     kafka.ensure_topics(settings, [topic])
     client = kafka.admin(settings)
     with kafka.explained(settings):
-        cluster = client.list_topics(topic, timeout=kafka.TIMEOUT)
-        if cluster.controller_id not in cluster.brokers:
-            return  # the embedded broker describes nothing
-        resource = ConfigResource(ConfigResource.Type.TOPIC, topic)
-        answer: Any = client.describe_configs([resource], request_timeout=kafka.TIMEOUT)[resource]
-        if (error := answer.exception()) and error.args[0].code() in _WILL_NOT_SAY:
-            log.warning("The broker does not say whether %s can expire: %s", topic, error.args[0].str())
+        if is_embedded(client.list_topics(topic, timeout=kafka.TIMEOUT)):
             return
-        config = {name: entry.value for name, entry in answer.result().items()}
-    if cause := expiry(config):
+        config = kafka.topic_config(client, topic)
+    if config is None:
+        log.warning("The broker does not say whether %s can expire", topic)
+    elif cause := expiry(config):
         raise UnusableDecisions(
             f"the topic {topic} can expire ({cause}), and coders' decisions would be lost with it; "
             "set retention.ms=-1 and retention.bytes=-1 on it"

@@ -8,6 +8,7 @@ from typing import Any
 import redis
 from pydantic import ValidationError
 from redis.backoff import NoBackoff
+from redis.exceptions import AskError, ClusterCrossSlotError, ClusterDownError
 from redis.retry import Retry
 
 from clinorm.stream.registry.records import (
@@ -16,6 +17,7 @@ from clinorm.stream.registry.records import (
     Heartbeat,
     Pointer,
     RegistryError,
+    UnsuitableRedis,
 )
 
 POINTER = "clinorm:active"
@@ -29,6 +31,9 @@ TRANSFER_TIMEOUT = 30.0  # for one chunk
 STAGED_LIFETIME = 600  # for the chunks of a process that dies half-way
 CHUNK = 32 * 2**20  # bytes; Redis takes no value over 512 MB, and serves nobody else while it copies one
 
+_CLUSTER = "CLINORM_REDIS names a Redis Cluster, which is not supported. Use a Redis of one shard."
+_SENTINEL = "CLINORM_REDIS names a Redis Sentinel. Use an address that always leads to the primary."
+
 
 class ModelCache:
     """Methods raise CacheUnavailable when Redis is away, and reconnect on the next call."""
@@ -39,8 +44,10 @@ class ModelCache:
         self._news: Any = None
 
     def pointer(self) -> Pointer | None:
+        """Raises UnsuitableRedis."""
         with _reaching():
-            return _parse(self._quick.get(POINTER))
+            # The second key is in another slot, so that any node of a cluster gives itself away.
+            return _parse(self._quick.mget(POINTER, CHANGES)[0])
 
     def has_model(self, pointer: Pointer) -> bool:
         """Whether the cached model has the pointer's size. Only a fetch checks its content."""
@@ -67,7 +74,7 @@ class ModelCache:
         def put_in_place(transaction: Any) -> None:
             cached = _parse(transaction.get(POINTER))
             done = cached == pointer and self.has_model(pointer)
-            if not done and (cached is None or cached.generation <= pointer.generation):
+            if not done and (cached is None or _gives_way(cached, pointer)):
                 old = list(self._quick.scan_iter(match=f"{MODEL}*", count=1000))
                 transaction.multi()
                 transaction.delete(POINTER, *old)
@@ -126,6 +133,10 @@ class ModelCache:
             self._news = None
 
 
+def _gives_way(cached: Pointer, pointer: Pointer) -> bool:
+    return cached.generation <= pointer.generation and cached.owner in (None, pointer.owner)
+
+
 def _keys(first: str, pointer: Pointer) -> list[str]:
     return [first, *(f"{first}:{number}" for number in range(1, -(-pointer.size // CHUNK)))]
 
@@ -150,7 +161,13 @@ def _client(url: str, timeout: float) -> Any:
 def _reaching() -> Iterator[None]:
     try:
         yield
+    except (ClusterCrossSlotError, ClusterDownError, AskError):
+        raise UnsuitableRedis(_CLUSTER) from None
     except redis.ResponseError as error:
+        if "cluster mode" in str(error):
+            raise UnsuitableRedis(_CLUSTER) from None
+        if str(error).lower().startswith(("unknown command 'mget'", "unknown command 'select'")):
+            raise UnsuitableRedis(_SENTINEL) from None
         # A failed transaction's message quotes its command, and with it a part of the model.
         cause = str(error).rpartition("caused error: ")[2].partition(", with args")[0]
         raise CacheUnavailable(f"Redis refused: {cause}") from None

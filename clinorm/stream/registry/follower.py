@@ -7,11 +7,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from clinorm.errors import ClinormError, DamagedModel
-from clinorm.stream.registry.records import Heartbeat, Pointer
+from clinorm.stream.registry.records import Heartbeat, Pointer, RegistryError
 from clinorm.stream.registry.registry import Registry
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ class Follower:
         self.error: str | None = None
         self.swaps = 0
         self.failures = 0
+        self.rollbacks = 0  # as of the model in use; set after `normalizer`, so read it before
         self._role, self._stats, self._on_swap = role, stats, on_swap
         self._generation = 0
         self._retry_at = 0.0
@@ -60,6 +61,7 @@ class Follower:
         self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
 
     def start(self) -> "Follower":
+        self.registry.check()
         self._loader.start()
         self._heart.start()
         return self
@@ -75,6 +77,13 @@ class Follower:
         """Blocks until there is a warm model; returns None if `timeout` seconds pass first."""
         with self._changed:
             return self._changed.wait_for(lambda: self.normalizer, timeout)
+
+    def catch_up(self) -> None:
+        """Blocks until the model that is active now has been taken into use, or refused."""
+        with suppress(RegistryError, OSError):  # the follower's own thread reports these
+            pointer = self.registry.active()
+            while pointer and self._generation < pointer.generation and not self._stopping.wait(0.02):
+                pointer = self.registry.active()
 
     def discard(self, normalizer: "Normalizer") -> None:
         """Gives up a model that was warm but can no longer score, until it is deployed again.
@@ -146,6 +155,7 @@ class Follower:
         log.info("Now running model %s", normalizer.id)
 
     def _settle(self, pointer: Pointer, normalizer: "Normalizer") -> None:
+        self.rollbacks = pointer.rollbacks
         if normalizer.id == pointer.model:
             self.error = None
             self._retry_at, self._retry_delay = 0.0, POLL_INTERVAL

@@ -17,6 +17,10 @@ class CacheUnavailable(RegistryError):
     """Redis does not answer, or refuses."""
 
 
+class UnsuitableRedis(RegistryError):
+    """The URL names a kind of Redis that cannot hold the model."""
+
+
 class Superseded(RegistryError):
     """Another deploy or rollback came first."""
 
@@ -31,6 +35,8 @@ class Pointer(BaseModel):
     model: str = Field(pattern="^[0-9a-f]+$")
     size: int  # of the model file, in bytes
     previous: str | None = Field(None, pattern="^[0-9a-f]+$")  # the model that a rollback leads to
+    rollbacks: int = 0  # so far; results are numbered by it
+    owner: str | None = None  # a random name for the folder, so that two pipelines cannot be mixed up
 
 
 class Record(BaseModel):

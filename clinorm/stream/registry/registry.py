@@ -1,6 +1,7 @@
 """The folder and Redis as one: what is active, its bytes, and the changes that operators make."""
 
 import logging
+import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,7 +10,7 @@ from pathlib import Path
 from clinorm.errors import DamagedModel
 from clinorm.model.file import read_manifest
 from clinorm.settings import Settings
-from clinorm.stream.registry.cache import ModelCache
+from clinorm.stream.registry.cache import POINTER, ModelCache
 from clinorm.stream.registry.folder import ModelFolder
 from clinorm.stream.registry.records import (
     CacheUnavailable,
@@ -23,6 +24,10 @@ from clinorm.stream.registry.records import (
 log = logging.getLogger(__name__)
 
 REFILL_PAUSE = 5.0  # seconds after a failed refill; each attempt reads, checks and sends a whole model
+TAKEN = (
+    "Redis holds the model of another pipeline's folder. Give each pipeline a Redis database of its own, "
+    f"such as redis://host:6379/1. If that folder is gone, delete the key {POINTER} and restart the workers."
+)
 
 
 class Registry:
@@ -38,6 +43,7 @@ class Registry:
         self._cache = ModelCache(redis_url) if redis_url else None
         self.cache_error: str | None = None
         self._refill_at, self._refill_error = 0.0, ""
+        self._owner: str | None = None  # of the first pointer that Redis gave
 
     @property
     def folder(self) -> ModelFolder:
@@ -51,7 +57,7 @@ class Registry:
         cached = None
         if self._cache:
             with self._tolerating_cache():
-                cached = self._cache.pointer()
+                cached = self._cached(self._cache, recorded)
                 if recorded and (cached is None or cached.generation <= recorded.generation):
                     self._refill(self._cache, recorded, cached)
         return max(filter(None, [recorded, cached]), key=lambda pointer: pointer.generation, default=None)
@@ -96,11 +102,12 @@ class Registry:
             record = self.folder.read_record()
             if replacing and (record.active, record.pinned) != (replacing.active, replacing.pinned):
                 raise Superseded("The active model was changed or pinned meanwhile, and is left as it is.")
+            known = self._known(record)
             self.folder.write_model(model_id, data)
             earlier = record.earlier + ([record.active.model] if record.active else [])
             record.earlier = [other for other in earlier if other != model_id]
             record.pinned = pin
-            return self._activate(record, model_id, data)
+            return self._activate(record, known, model_id, data)
 
     def rollback(self, model_id: str | None = None) -> Pointer:
         """Goes back one model, or to the given one, and pins it. Those passed over leave the way back."""
@@ -113,7 +120,7 @@ class Registry:
             if model_id in record.earlier:
                 del record.earlier[record.earlier.index(model_id) :]
             record.pinned = True
-            return self._activate(record, model_id, data)
+            return self._activate(record, self._known(record), model_id, data, rollback=True)
 
     def set_pinned(self, pinned: bool) -> Pointer:
         with self.folder.locked():
@@ -152,8 +159,8 @@ class Registry:
         if self._folder and (self._cache is None or self._folder.path.is_dir()):
             with suppress(OSError):  # a read-only or full disk is no reason to stop coding
                 self._folder.beat(heartbeat)
-        if self._cache:
-            with suppress(CacheUnavailable):
+        if self._cache and self.cache_error != TAKEN:
+            with suppress(RegistryError):
                 self._cache.beat(heartbeat)
 
     def leave(self, name: str) -> None:
@@ -161,7 +168,7 @@ class Registry:
             with suppress(OSError):
                 self._folder.leave(name)
         if self._cache:
-            with suppress(CacheUnavailable):
+            with suppress(RegistryError):
                 self._cache.leave(name)
 
     def workers(self) -> list[Heartbeat]:
@@ -169,26 +176,62 @@ class Registry:
         heard = self._folder.heartbeats() if self._folder else []
         if self._cache:
             with self._tolerating_cache():
+                self._cached(self._cache, self._folder.read_record().active if self._folder else None)
                 heard += self._cache.heartbeats()
         return list({beat.name: beat for beat in sorted(heard, key=lambda b: (b.name, b.time))}.values())
+
+    def check(self) -> None:
+        """Raises UnsuitableRedis. A Redis that is only away is no error."""
+        if self._cache:
+            with suppress(CacheUnavailable):
+                self._cache.pointer()
 
     def close(self) -> None:
         if self._cache:
             self._cache.close()
 
-    def _activate(self, record: Record, model_id: str, data: bytes) -> Pointer:
-        # Generations follow the clock, so that they still rise after the folder is restored from a backup.
-        known = [record.active.generation if record.active else 0]
+    def _cached(self, cache: ModelCache, recorded: Pointer | None) -> Pointer | None:
+        """Redis's pointer. Another pipeline's makes Redis unavailable to this one."""
+        if (cached := cache.pointer()) is None:
+            return None
+        if recorded:
+            ours = self._is_folders(cached, recorded)
+        else:
+            self._owner = self._owner or cached.owner
+            ours = cached.owner in (None, self._owner)
+        if not ours:
+            raise CacheUnavailable(TAKEN)
+        return cached
+
+    def _is_folders(self, cached: Pointer, recorded: Pointer | None) -> bool:
+        if recorded and recorded.owner and cached.owner:
+            return recorded.owner == cached.owner
+        # A record that was deleted, or written by release 0.1, names no owner.
+        return self.folder.model_path(cached.model).exists()
+
+    def _known(self, record: Record) -> list[Pointer]:
+        """The pointers that a new one follows. Raises, before anything is changed, if Redis is not ours."""
+        cached = None
         if self._cache:
             with self._tolerating_cache():
-                known += [cached.generation] if (cached := self._cache.pointer()) else []
+                cached = self._cache.pointer()
+        if cached and not self._is_folders(cached, record.active):
+            raise RegistryError(TAKEN)
+        return [pointer for pointer in (record.active, cached) if pointer]
+
+    def _activate(
+        self, record: Record, known: list[Pointer], model_id: str, data: bytes, rollback: bool = False
+    ) -> Pointer:
         record.earlier = [model for model in record.earlier if self.folder.model_path(model).exists()]
         record.activated[model_id] = time.time()
         record.active = Pointer(
-            generation=max(max(known) + 1, time.time_ns() // 1_000_000),
+            # Generations follow the clock, so that they still rise after the folder is restored.
+            generation=max([time.time_ns() // 1_000_000, *(pointer.generation + 1 for pointer in known)]),
             model=model_id,
             size=len(data),
             previous=record.earlier[-1] if record.earlier else None,
+            rollbacks=max((pointer.rollbacks for pointer in known), default=0) + rollback,
+            owner=next((pointer.owner for pointer in known if pointer.owner), secrets.token_hex(8)),
         )
         self.folder.write_record(record)
         if self._cache:

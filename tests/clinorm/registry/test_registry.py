@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from clinorm.errors import DamagedModel
 from clinorm.model.file import ModelFile
-from clinorm.stream.registry import CacheUnavailable, Heartbeat, Registry, RegistryError, Superseded
+from clinorm.stream.registry import CacheUnavailable, Follower, Heartbeat, Registry, RegistryError, Superseded
 from clinorm.stream.registry.cache import MODEL, POINTER
 from deploy import stack
 from tests.services import unavailable
@@ -283,3 +283,39 @@ def test_whatever_is_done_generations_rise_and_the_way_back_can_be_taken(tmp_pat
         active = registry.active()
         assert active.previous != active.model
         assert {active.model, active.previous} - {None} <= set(registry.folder.model_ids())
+
+
+def test_another_pipeline_cannot_deploy_through_our_redis(folder, tmp_path, redis_server):
+    ours, remote = Registry(folder, redis_server.url), Registry(None, redis_server.url)
+    pointer = ours.deploy(DATA[0])
+    theirs = Registry(tmp_path / "theirs", redis_server.url)
+    with pytest.raises(RegistryError, match="another pipeline"):
+        theirs.deploy(DATA[1])
+    own = Registry(tmp_path / "theirs").deploy(DATA[1])
+    assert (theirs.active(), ours.active(), remote.active()) == (own, pointer, pointer)
+
+    redis.Redis.from_url(redis_server.url).flushall()
+    theirs.active()  # which is the first to fill Redis again
+    assert (ours.active(), remote.active()) == (pointer, None)
+    assert "another pipeline" in ours.cache_error
+
+
+def test_a_folder_that_lost_its_record_keeps_its_redis_and_its_count_of_rollbacks(folder, redis_server):
+    registry = deployed(Registry(folder, redis_server.url), 0, 1)
+    before = registry.rollback()
+    (folder / "registry.json").unlink()
+    after = registry.deploy(DATA[2])
+    assert (after.owner, after.rollbacks) == (before.owner, 1)
+
+
+@pytest.mark.parametrize("database", ["", "/1"])
+def test_a_redis_cluster_is_refused_by_name_before_anything_changes(folder, tmp_path, database):
+    with stack.Redis(
+        tmp_path / "redis", arguments=["--cluster-enabled", "yes", "--cluster-port", str(stack.free_port())]
+    ) as server:
+        redis.Redis.from_url(server.url).execute_command("CLUSTER ADDSLOTSRANGE", 0, 16383)
+        registry = Registry(folder, server.url + database)
+        for action in (lambda: registry.deploy(DATA[0]), Follower(registry).start):
+            with pytest.raises(RegistryError, match="Redis Cluster"):
+                action()
+    assert not registry.folder.model_ids()

@@ -42,7 +42,7 @@ def worker(settings: WorkerSettings) -> None:
     asyncio.run(serve())
 
 
-@with_settings(*KAFKA, "entries_topic", "partitions", "group")
+@with_settings(*KAFKA, "entries_topic", "partitions", "replicas", "group")
 def send(
     file: Annotated[Path, typer.Argument(help="A text file, a table or JSON Lines; - reads stdin.")],
     settings: Settings,
@@ -95,25 +95,30 @@ def status(
         show(report)
 
 
-@with_settings(*KAFKA, "entries_topic", "normalized_topic", "rejected_topic")
+@with_settings(*KAFKA, "redis", "models", "entries_topic", "normalized_topic", "rejected_topic")
 def replay(
     settings: Settings,
     rejected: Annotated[bool, typer.Option("--rejected", help="The messages that were rejected.")] = False,
     reason: Annotated[list[str] | None, typer.Option(help="Only those rejected so. Repeatable.")] = None,
     model: Annotated[str | None, typer.Option(help="The entries whose result came from this model.")] = None,
+    retired: Annotated[
+        bool, typer.Option("--retired", help="Those with a code that the active model has retired.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and send nothing.")] = False,
 ) -> None:
-    """Submit entries again, for the running workers to answer. A coder's result is never overridden."""
+    """Submit entries again, for the running workers to answer. What coders decided is kept."""
     from clinorm_worker.commands import replay as choose
     from clinorm_worker.commands.send import send_records
 
-    if bool(rejected or reason) == bool(model):
-        raise typer.BadParameter("give either --rejected or --model ID")
+    if bool(rejected or reason) + bool(model) + retired != 1:
+        raise typer.BadParameter("give one of --rejected, --model ID and --retired")
     if not set(reason or ()) <= set(REJECT_REASONS):
         raise typer.BadParameter(f"the reasons are {', '.join(REJECT_REASONS)}", param_hint="--reason")
     passed: Counter[str] = Counter()
     if model:
-        records = choose.answered_by(settings, model, passed)
+        records = choose.answered_by(settings, model)
+    elif retired:
+        records = choose.under_retired_codes(settings)
     else:
         records = choose.rejected(settings, reason or set(REJECT_REASONS) - {"nothing_to_code"}, passed)
     if dry_run:

@@ -7,6 +7,7 @@ from clinorm.cli.terminal import print_table
 from clinorm.settings import Settings
 from clinorm.stream import kafka
 from clinorm.stream.registry.registry import open_registry
+from clinorm_worker.intake.offsets import belongs
 from clinorm_worker.settings import InputSettings
 
 KAFKA_TIMEOUT = 5.0  # seconds; the rest of the report is still worth having without Kafka
@@ -48,8 +49,10 @@ def committed_lag(settings: Settings, topics: list[str]) -> dict[str, int]:
     """As the broker sees it, so it also counts partitions that no worker has."""
     lag = dict.fromkeys(topics, 0)
     with kafka.explained(settings), closing(kafka.consumer(settings)) as client:
+        layouts = kafka.TopicWatch(settings, settings.input_topics).look(KAFKA_TIMEOUT)
         partitions = kafka.partitions_of(client, topics, KAFKA_TIMEOUT)
         for partition in client.committed(partitions, KAFKA_TIMEOUT):
             oldest, end = kafka.span_of(client, partition, KAFKA_TIMEOUT)
-            lag[partition.topic] += max(end - max(partition.offset, oldest), 0)
+            usable = belongs(partition, layouts) and oldest <= partition.offset <= end
+            lag[partition.topic] += end - (partition.offset if usable else oldest)
     return lag

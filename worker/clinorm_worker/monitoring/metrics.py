@@ -32,7 +32,7 @@ class Metrics:
             "clinorm_http_requests", "Requests, but for probes and metrics.", "code", self.requests
         )
         for name, meaning, count in [
-            ("clinorm_missed_entries", "Offsets that fell out of retention unread.", intake.missed),
+            ("clinorm_missed_entries", "Offsets that fell out of retention unread.", intake.offsets.missed),
             ("clinorm_delivery_retries", "Sends that timed out.", pipeline.publisher.delivery.retries),
             ("clinorm_model_swaps", "Models taken into use.", follower.swaps),
             ("clinorm_model_failures", "Failures to fetch, load or run a model.", follower.failures),
@@ -47,13 +47,16 @@ class Metrics:
             tally.latency_sum,
         )
         lag = GaugeMetricFamily("clinorm_lag", "Offsets not yet answered.", labels=["topic", "partition"])
-        for (topic, partition), behind in intake.lag.items():
+        for (topic, partition), behind in pipeline.lag.items():
             lag.add_metric([topic, str(partition)], behind)
         yield lag
         yield GaugeMetricFamily(
             "clinorm_lag_seconds", "Age of the oldest entry in hand.", pipeline.lag_seconds
         )
-        yield GaugeMetricFamily("clinorm_ready", "1 with a warm model and all decisions.", pipeline.ready)
+        yield GaugeMetricFamily(
+            "clinorm_ready", "1 with Kafka, a warm model and all decisions.", pipeline.ready
+        )
+        yield GaugeMetricFamily("clinorm_kafka_up", "1 if Kafka answers.", pipeline.kafka_up)
         if pipeline.settings.redis:
             yield GaugeMetricFamily(
                 "clinorm_redis_up", "1 if Redis answers.", not follower.registry.cache_error
