@@ -15,6 +15,7 @@ from typing import Any, Self, TypeVar
 
 import psutil
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
+from confluent_kafka.cimpl import NewPartitions
 from prometheus_client.parser import text_string_to_metric_families
 
 from clinorm.settings import Settings, environment
@@ -58,6 +59,12 @@ class WorkerProcess:
     @property
     def log(self) -> str:
         return self._log.read_text()
+
+    @property
+    def peak_memory(self) -> int:
+        """The most that has been resident, in bytes. For Linux."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
     def request(
         self, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
@@ -133,6 +140,11 @@ class Cluster:
             return all(now[name].value == str(value) for name, value in config.items())
 
         wait_for(applied)
+
+    def add_partitions(self, topic: str, total: int) -> None:
+        client = kafka.admin(self.settings)
+        client.create_partitions([NewPartitions(topic, total)])[topic].result()
+        wait_for(lambda: len(client.list_topics(topic).topics[topic].partitions) == total)
 
     def deploy(self, model: Path) -> str:
         return self.registry.deploy(model.read_bytes()).model

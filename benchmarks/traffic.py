@@ -55,8 +55,14 @@ class Feed(_Background):
         self.sent = 0
         self.texts = texts
         self._rate = rate
+        self.pause = threading.Lock()  # the steady stream waits while it is held
+        self._settings = settings
         self._topic = settings.entries_topic
-        self._delivery = Delivery(settings)
+        self.reconnect()
+
+    def reconnect(self) -> None:
+        """A new producer, which knows the topic as it is now."""
+        self._delivery = Delivery(self._settings)
 
     def records(self, count: int) -> list[Record]:
         texts, numbers = self.texts, range(self.sent, self.sent + count)
@@ -75,7 +81,8 @@ class Feed(_Background):
         count = 1 if self._rate <= 100 else round(self._rate / 50)
         due = time.monotonic()
         while not self.stopping.wait(max(due - time.monotonic(), 0)):
-            self.send(count)
+            with self.pause:
+                self.send(count)
             due = max(due + count / self._rate, time.monotonic() - 1)  # an outage leaves no flood behind
 
     def __exit__(self, *_: object) -> None:
@@ -122,7 +129,12 @@ class Ledger(_Background):
         self.delays.append(time.time() - result["revision"] / 1000)
         if entry_id.isdecimal():
             expected = self._expected[result["model"]][int(entry_id) % len(self._texts)]
-            if result != {**expected, "id": entry_id, "revision": result["revision"]}:
+            if result != {
+                **expected,
+                "id": entry_id,
+                "revision": result["revision"],
+                "sequence": result["sequence"],
+            }:
                 self.wrong.append(entry_id)
         self.by_model[result["model"]] += 1
         self.copies[entry_id] += 1

@@ -191,6 +191,7 @@ class Kafka(Server):
         self.address = f"127.0.0.1:{self.port}"
         ports = {"PLAINTEXT": self.port, **(listeners or {})}
         public = ",".join(f"{protocol}://127.0.0.1:{number}" for protocol, number in ports.items())
+        self.cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         controller = f"127.0.0.1:{free_port()}"
         self.properties = {
             "process.roles": "broker,controller",
@@ -215,13 +216,26 @@ class Kafka(Server):
             **(properties or {}),
         }
 
+    def another(self, folder: Path, node: int) -> "Kafka":
+        """A further broker for this one's cluster, not yet started."""
+        broker = Kafka(folder)
+        listener = f"PLAINTEXT://{broker.address}"
+        broker.cluster = self.cluster
+        broker.properties = self.properties | {
+            "process.roles": "broker",
+            "node.id": node,
+            "listeners": listener,
+            "advertised.listeners": listener,
+            "log.dirs": broker.properties["log.dirs"],
+        }
+        return broker
+
     def command(self) -> list[str]:
         java = [program("java"), *JVM, "-cp", f"{kafka_jars()}/*"]
         config = self.folder.resolve() / "server.properties"
         config.write_text("".join(f"{name}={value}\n" for name, value in self.properties.items()))
         if not (self.folder / "log" / "meta.properties").exists():
-            cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            _run([*java, "kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", config])
+            _run([*java, "kafka.tools.StorageTool", "format", f"--cluster-id={self.cluster}", "-c", config])
         return [*java, "kafka.Kafka", str(config)]
 
 

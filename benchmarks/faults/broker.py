@@ -6,6 +6,7 @@ import signal
 import time
 
 import orjson
+from confluent_kafka.cimpl import NewTopic
 
 from benchmarks.cluster import wait_for
 from benchmarks.faults.run import Run
@@ -23,7 +24,35 @@ def broker_restarted(run: Run) -> None:
         broker.stop(how)
         broker.start()
         run.recover()
-    assert worker.is_ready()
+    wait_for(worker.is_ready)
+
+
+def brokers_dead_while_idle(run: Run) -> None:
+    """With nothing to deliver, the worker must still notice."""
+    broker = run.own_broker()
+    [worker] = run.begin()
+    with run.idle():
+        broker.stop(signal.SIGKILL)
+        wait_for(lambda: not worker.is_ready(), 60)
+        metrics = worker.request("/metrics")[1]
+        assert b"clinorm_kafka_up 0" in metrics and b"clinorm_lag{" not in metrics
+        broker.start()
+    run.recover()
+    wait_for(worker.is_ready)
+
+
+def broker_of_three_lost(run: Run) -> None:
+    """For good, with its disk. The topics are as clinorm creates them, but one that the site made."""
+    *_, lost = run.three_brokers()
+    settings, admin = run.cluster.settings, kafka.admin(run.cluster.settings)
+    admin.create_topics([NewTopic("fragile", 1, 1)])["fragile"].result()
+    [worker] = run.begin(CLINORM_INPUTS='{"fragile": {}}')
+    assert "fragile can lose records" in worker.log and worker.log.count("can lose records") == 1
+    for topic in (settings.entries_topic, settings.normalized_topic, settings.decisions_topic):
+        assert {len(p.replicas) for p in admin.list_topics(topic).topics[topic].partitions.values()} == {3}
+        assert (kafka.topic_config(admin, topic) or {})["min.insync.replicas"] == "2"
+    lost.stop(signal.SIGKILL)
+    run.recover()
 
 
 def broker_outage(run: Run) -> None:
@@ -38,14 +67,11 @@ def broker_outage(run: Run) -> None:
         broker.process.send_signal(signal.SIGSTOP)
         worker.process.send_signal(signal.SIGCONT)
         time.sleep(2)
-        wait_for(
-            lambda: (
-                worker.metric("clinorm_delivery_retries_total") or not worker.metric("clinorm_lag_seconds")
-            )
-        )
+        if worker.metric("clinorm_lag_seconds"):
+            wait_for(lambda: worker.metric("clinorm_delivery_retries_total"))
         broker.process.send_signal(signal.SIGCONT)
         run.recover()
-    assert worker.is_ready()
+    wait_for(worker.is_ready)
 
 
 def produce_refused(run: Run) -> None:
@@ -80,7 +106,14 @@ def message_too_large(run: Run) -> None:
     results = [
         orjson.loads(m.value() or b"") for m in kafka.read_topics(settings, [settings.rejected_topic]) if m
     ]
-    assert {result["id"] for result in results} == {None, *(key for key in values if "large" in key)}
+    assert {result["id"] for result in results} == set(values)
 
 
-FAULTS = [broker_outage, broker_restarted, produce_refused, message_too_large]
+FAULTS = [
+    broker_outage,
+    broker_restarted,
+    broker_of_three_lost,
+    brokers_dead_while_idle,
+    produce_refused,
+    message_too_large,
+]

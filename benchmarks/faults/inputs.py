@@ -1,8 +1,10 @@
-"""Input whose offsets have gaps, and input that is mostly rubbish."""
+"""Input whose offsets have gaps, input that is mostly rubbish, and input that swells."""
 
 import time
 from collections import Counter
-from itertools import cycle, islice
+from itertools import cycle, islice, product
+from random import Random
+from string import ascii_lowercase
 
 import orjson
 
@@ -11,7 +13,16 @@ from benchmarks.faults.run import SABOTAGED, Run
 from benchmarks.faults.sabotage import POISON
 from clinorm.stream import kafka
 from clinorm_worker.commands.send import send_entries, send_records
+from clinorm_worker.commands.tail import current_results
 
+MEMORY_LIMIT = 800 * 10**6  # bytes
+CORRECTIONS = [
+    b'{"id": "%s", "revision": "2", "withdrawn": true}',
+    b'{"id": "%s", "revision": 2.0, "withdrawn": true}',
+    b'{"id": "%s", "revision": 2, "text": "neumon\xeda"}',
+    b'{"id": "%s", "revision": 2, "text": "hta", "metadata": NaN}',
+    b"%s is not JSON",
+]
 BAD_MESSAGES = [
     (b'{"id": "cut", "text": "as', "invalid_json"),
     (b'{"id": "latin", "text": "neumon\xeda"}', "invalid_encoding"),
@@ -53,7 +64,6 @@ def transactional_input(run: Run) -> None:
     _wait_until_committed(run)
     assert "aborted" not in run.ledger.copies
     assert worker.is_ready()
-    run.ledger.delays.clear()
 
 
 def compacted_input(run: Run) -> None:
@@ -76,7 +86,6 @@ def compacted_input(run: Run) -> None:
     run.catch_up()
     _wait_until_committed(run)
     assert all(f"revised-{n}" in run.ledger.copies for n in range(200))
-    run.ledger.delays.clear()
 
 
 def bad_message_flood(run: Run) -> None:
@@ -93,4 +102,36 @@ def bad_message_flood(run: Run) -> None:
     assert POISON not in worker.log
 
 
-FAULTS = [transactional_input, compacted_input, bad_message_flood]
+def unreadable_corrections(run: Run) -> None:
+    """Each entry's second revision is damaged in some way. None may keep the code of its first."""
+    settings = run.cluster.settings
+    run.begin()
+    records = []
+    for number, correction in zip(range(run.plan.entries // 100), cycle(CORRECTIONS), strict=False):
+        key = b"corrected-%d" % number
+        for value in (b'{"id": "%s", "revision": 1, "text": "asma"}', correction):
+            records.append((settings.entries_topic, key, value % key, None))
+    send_records(settings, records)
+    run.flow()
+    standing = [result for result in current_results(settings) if result["id"].startswith("corrected")]
+    assert [(r["revision"], r["findings"]) for r in standing] == [(2, [])] * (len(records) // 2)
+
+
+def swelling_input(run: Run) -> None:
+    """A backlog that is small on the broker: 200 KB of spaces in each entry, or 333 problems."""
+    settings, count = run.cluster.settings, min(run.plan.entries // 20, 3000)
+    client = kafka.producer(settings, {"compression.type": "zstd"})
+    pairs = ["".join(pair) for pair in product(ascii_lowercase, repeat=2)]
+    for number in range(2 * count):
+        entry = {"id": f"swelling-{number}", "text": "asma", "metadata": " " * 200_000}
+        if number >= count:
+            entry = {"id": entry["id"], "text": ";".join(Random(number).sample(pairs, 333))}
+        client.produce(settings.entries_topic, orjson.dumps(entry), entry["id"])
+        client.poll(0)
+    client.flush()
+    [worker] = run.begin()
+    assert all(f"swelling-{number}" in run.ledger.copies for number in range(2 * count))
+    assert worker.peak_memory < MEMORY_LIMIT, worker.peak_memory
+
+
+FAULTS = [swelling_input, transactional_input, compacted_input, bad_message_flood, unreadable_corrections]

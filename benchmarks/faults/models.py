@@ -8,8 +8,11 @@ from redis import Redis
 
 from benchmarks.cluster import WorkerProcess, wait_for
 from benchmarks.faults.run import SABOTAGED, Run
+from clinorm.stream import kafka
 from clinorm.stream.registry import Pointer
 from clinorm.stream.registry.cache import MODEL, POINTER
+from clinorm_schemas.standing import precedence
+from clinorm_worker.commands.tail import events
 from tests import sample
 
 
@@ -50,7 +53,13 @@ def redis_holds_truncated_model(run: Run) -> None:
     [worker] = run.begin(CLINORM_MODELS=_no_folder(run))
     data, active = run.plan.models[1].read_bytes(), run.cluster.registry.active()
     assert active
-    pointer = Pointer(generation=active.generation + 1, model=run.second, size=len(data), previous=run.first)
+    pointer = Pointer(
+        generation=active.generation + 1,
+        model=run.second,
+        size=len(data),
+        previous=run.first,
+        owner=active.owner,
+    )
     cache = Redis.from_url(run.redis.url)
     cache.mset({POINTER: pointer.model_dump_json(), MODEL: data[: len(data) // 2]})
     wait_for(lambda: worker.metric("clinorm_model_failures_total"))
@@ -129,6 +138,46 @@ def model_fails_to_score(run: Run) -> None:
     assert worker.runs(run.first) and not run.ledger.rejections
 
 
+def other_pipeline_deploys(run: Run) -> None:
+    """From a folder of its own, with our Redis URL."""
+    [worker] = run.begin(CLINORM_MODELS=_no_folder(run))
+    process = run.cluster.start_command(
+        "models", "deploy", run.plan.models[1], "--models", run.folder / "theirs"
+    )
+    assert "another pipeline" in process.communicate()[1] and process.returncode == 1
+    run.flow()
+    assert worker.runs(run.first) and not run.ledger.by_model[run.second]
+
+
+def replay_after_rollback(run: Run) -> None:
+    """A worker sleeps through both with the bad model, and the results' topic gains partitions meanwhile."""
+    settings = run.cluster.settings
+    sleeper, other = run.begin(workers=2)
+    run.cluster.deploy(run.plan.models[1])
+    wait_for(lambda: sleeper.runs(run.second) and other.runs(run.second))
+    run.flow()
+    with run.idle():
+        answered = sleeper.metric("clinorm_results_total")
+        run.feed.send(run.plan.entries // 10)
+        wait_for(lambda: sleeper.metric("clinorm_results_total") > answered)
+        sleeper.process.send_signal(signal.SIGSTOP)
+    run.flow()
+    run.cluster.add_partitions(settings.normalized_topic, 12)
+    run.cluster.registry.rollback()
+    wait_for(lambda: other.runs(run.first))
+    run.flow()
+    run.cluster.command("replay", "--model", run.second)
+    run.recover()
+    sleeper.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: sleeper.runs(run.first))
+    run.flow()
+    best: dict[str, tuple[int, int, bool]] = {}
+    for _, result in events(kafka.read_topics(settings, [settings.normalized_topic])):
+        rank = *precedence(result), result["model"] == run.second  # so a tie goes to the bad model
+        best[result["id"]] = max(rank, best.get(result["id"], rank))
+    assert not any(bad for *_, bad in best.values())
+
+
 def twenty_swaps(run: Run) -> None:
     [worker] = run.begin()
     for swap in range(1, 21):
@@ -139,6 +188,8 @@ def twenty_swaps(run: Run) -> None:
 
 
 FAULTS = [
+    replay_after_rollback,
+    other_pipeline_deploys,
     redis_stopped,
     redis_flushed,
     redis_holds_truncated_model,

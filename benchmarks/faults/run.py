@@ -2,8 +2,8 @@
 
 import signal
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,8 @@ from typing import NamedTuple
 from benchmarks.cluster import Cluster, WorkerProcess, fresh_settings, wait_for
 from benchmarks.traffic import Feed, Ledger
 from clinorm.model.file import read_manifest
+from clinorm.settings import Settings
+from clinorm.stream import kafka
 from deploy import stack
 
 SABOTAGED = "benchmarks.faults.sabotage"
@@ -33,7 +35,6 @@ class Outcome(NamedTuple):
     wrong: int
     repeats: int
     recovery: float | None  # seconds from the fault's end until all that was sent by then has a result
-    longest_wait: float  # of any entry sent at the steady rate, in seconds
 
 
 class Run:
@@ -54,6 +55,16 @@ class Run:
         self._start(broker)
         self._broker = broker.address
         return broker
+
+    def three_brokers(self) -> list[stack.Kafka]:
+        """Call it first. The first of them is also the controller."""
+        properties = {"offsets.topic.replication.factor": 3}
+        first = self._start(stack.Kafka(self.folder / "kafka", properties=properties))
+        others = [self._start(first.another(self.folder / f"kafka-{node}", node)) for node in (2, 3)]
+        self._broker = first.address
+        admin = kafka.admin(Settings(kafka=first.address))
+        wait_for(lambda: len(admin.list_topics(timeout=60).brokers) == 3)
+        return [first, *others]
 
     @cached_property
     def cluster(self) -> Cluster:
@@ -82,7 +93,6 @@ class Run:
         for worker in started:
             worker.wait_until_working()
         self.flow()
-        self.ledger.delays.clear()
         return started
 
     def flow(self, seconds: float = 1.5) -> None:
@@ -94,6 +104,13 @@ class Run:
     def catch_up(self) -> None:
         target, ledger = self.feed.sent, self.ledger
         ledger.wait_until(lambda: ledger.unbroken >= target)
+
+    @contextmanager
+    def idle(self) -> Iterator[None]:
+        """No entry arrives, and all so far have been answered."""
+        with self.feed.pause:
+            self.catch_up()
+            yield
 
     def recover(self) -> None:
         since = time.monotonic()
@@ -107,16 +124,13 @@ class Run:
         return self.folder / what
 
     def finish(self) -> Outcome:
-        longest_wait = max(self.ledger.delays, default=0.0)
         self.feed.stop()
         self.feed.send_up_to(self.plan.entries)
         with suppress(TimeoutError):  # the missing entries then count as lost
             self.catch_up()
         lost = sum(str(number) not in self.ledger.copies for number in range(self.feed.sent))
         recovery = max(self.recoveries, default=None)
-        return Outcome(
-            self.feed.sent, lost, len(self.ledger.wrong), self.ledger.repeats, recovery, longest_wait
-        )
+        return Outcome(self.feed.sent, lost, len(self.ledger.wrong), self.ledger.repeats, recovery)
 
     def _start(self, server: stack.AnyServer) -> stack.AnyServer:
         server.start()

@@ -1,0 +1,91 @@
+"""The consumer by itself, against a real broker."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
+
+from benchmarks.cluster import fresh_settings, wait_for
+from clinorm.stream import kafka
+from clinorm_worker.intake.consumer import BATCH_BYTES, Intake
+from clinorm_worker.intake.errors import has_lost_its_place
+from clinorm_worker.settings import WorkerSettings
+from tests.worker.streams import put
+
+
+@pytest.fixture
+def settings(apache_kafka, tmp_path):
+    settings = WorkerSettings(**dict(fresh_settings(apache_kafka, tmp_path, partitions=1)))
+    kafka.ensure_topics(settings, [settings.entries_topic, settings.normalized_topic])
+    return settings
+
+
+@contextmanager
+def taking(intake):
+    """Gives a function that waits for a message with this value, and gives all batches so far."""
+    batches = []
+
+    def until(value):
+        wait_for(lambda: running.done() or any(m.value() == value for b in batches for m in b.messages))
+        return running.result() if running.done() else batches
+
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(intake.run, lambda batch: (batches.append(batch), intake.finish(batch)))
+        try:
+            yield until
+        finally:
+            intake.stop()
+    intake.close()
+
+
+def delete_before(settings, offset):
+    admin = kafka.admin(settings)
+    for outcome in admin.delete_records([TopicPartition(settings.entries_topic, 0, offset)]).values():
+        outcome.result()
+
+
+def test_a_batch_is_bounded_in_bytes_and_only_a_polls_last_carries_its_offset(settings):
+    put(settings, *[b"x" * 100_000] * 20, b"last")
+    with taking(Intake(settings)) as until:
+        batches = until(b"last")
+    assert sum(len(batch.messages) for batch in batches) == 21
+    for batch in batches:
+        assert sum(map(len, batch.messages)) <= BATCH_BYTES
+        assert all(position.offset == batch.messages[-1].offset() + 1 for position in batch.positions)
+
+
+def test_a_coordinator_that_has_moved_is_waited_for(settings):
+    moved = KafkaError(KafkaError.NOT_COORDINATOR)
+    assert not has_lost_its_place(SimpleNamespace(error=lambda: moved))
+    intake = Intake(settings)
+
+    def fail_once(*_):
+        del intake.offsets.starts
+        raise KafkaException(moved)
+
+    intake.offsets.starts = fail_once
+    put(settings, b"entry")
+    with taking(intake) as until:
+        assert [len(batch.messages) for batch in until(b"entry")] == [1]
+
+
+def test_a_new_pipeline_on_an_old_topic_has_missed_nothing(settings):
+    put(settings, b"expired", b"kept")
+    delete_before(settings, 1)
+    with taking(intake := Intake(settings)) as until:
+        until(b"kept")
+    assert intake.offsets.missed == 0
+
+
+def test_entries_that_expire_while_a_partition_is_being_read_are_counted(settings):
+    put(settings, b"first")
+    with taking(intake := Intake(settings)) as until:
+        until(b"first")
+        intake._consumer.pause(partition := [TopicPartition(settings.entries_topic, 0)])
+        put(settings, b"expired", b"expired", b"kept")
+        delete_before(settings, 3)
+        intake._consumer.resume(partition)
+        values = [message.value() for batch in until(b"kept") for message in batch.messages]
+    assert (values, intake.offsets.missed) == ([b"first", b"kept"], 2)
