@@ -7,7 +7,7 @@ x-settings: &settings
 
 x-clinorm: &clinorm
   image: clinorm:0.1.0
-  build: {context: .., dockerfile: deploy/Dockerfile}
+  pull_policy: never # the worker's service builds it
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
@@ -50,6 +50,7 @@ services:
 
   worker:
     <<: *clinorm
+    build: {context: .., dockerfile: deploy/Dockerfile}
     command: [worker]
     restart: unless-stopped
     stop_grace_period: 40s

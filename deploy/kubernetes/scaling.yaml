@@ -13,7 +13,7 @@ spec:
       metadata:
         bootstrapServersFromEnv: CLINORM_KAFKA
         consumerGroup: clinorm
-        topic: problem-entries
+        # With no topic named, KEDA adds up the lag of every topic that the group reads.
         lagThreshold: "100000" # entries for each worker; it clears fewer before another could start
         offsetResetPolicy: earliest
         sasl: scram_sha512

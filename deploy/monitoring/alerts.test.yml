@@ -5,6 +5,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'clinorm_ready{instance="a"}', values: 1x120}
+      - {series: 'clinorm_kafka_up{instance="a"}', values: 1x120}
       - {series: 'clinorm_lag_seconds{instance="a"}', values: 1x120}
       - {series: 'clinorm_redis_up{instance="a"}', values: 1x120}
       - {series: 'clinorm_missed_entries_total{instance="a"}', values: 0x120}
@@ -29,6 +30,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'clinorm_ready{instance="a"}', values: 1x400}
+      - {series: 'clinorm_kafka_up{instance="b"}', values: 0x400}
       - {series: 'clinorm_lag_seconds{instance="a"}', values: 200000x400}
       - {series: 'clinorm_redis_up{instance="a"}', values: 0x400}
       - {series: 'clinorm_missed_entries_total{instance="a"}', values: 12x400}
@@ -51,6 +53,7 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 390m
         exp_samples:
+          - {labels: '{alertname="ClinormKafkaDown"}', value: 1}
           - {labels: '{alertname="ClinormLagging"}', value: 1}
           - {labels: '{alertname="ClinormLagNearsRetention"}', value: 1}
           - {labels: '{alertname="ClinormEntriesMissed"}', value: 1}

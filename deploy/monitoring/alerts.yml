@@ -13,6 +13,13 @@ groups:
         annotations:
           summary: No worker is coding. Entries wait in Kafka until its retention ends.
 
+      - alert: ClinormKafkaDown
+        expr: min(clinorm_kafka_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A worker cannot reach Kafka, so it codes nothing and does not know its lag.
+
       - alert: ClinormLagging
         expr: max(clinorm_lag_seconds) > 300
         for: 10m

@@ -95,6 +95,13 @@ def test_the_manual_says_what_to_do_about_each_alert():
     assert set(re.findall(r"`(Clinorm\w+)`", manual)) == set(alerts)
 
 
+def test_one_service_builds_the_image_and_scaling_counts_every_input_topic():
+    services = yaml.safe_load(read("compose.yaml"))["services"]
+    assert [name for name, service in services.items() if "build" in service] == ["worker"]
+    [trigger] = next(yaml.safe_load_all(read("kubernetes/scaling.yaml")))["spec"]["triggers"]
+    assert "topic" not in trigger["metadata"]
+
+
 def test_constraints_pin_versions_and_nothing_else():
     lines = [line for line in (ROOT / "constraints.txt").read_text().splitlines() if not line.startswith("#")]
     assert [line for line in lines if not re.fullmatch(r"[\w.-]+==[\w.]+( ; [^/]+)?", line)] == []

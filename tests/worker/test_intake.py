@@ -81,11 +81,17 @@ def test_a_new_pipeline_on_an_old_topic_has_missed_nothing(settings):
 
 def test_entries_that_expire_while_a_partition_is_being_read_are_counted(settings):
     put(settings, b"first")
-    with taking(intake := Intake(settings)) as until:
-        until(b"first")
-        intake._consumer.pause(partition := [TopicPartition(settings.entries_topic, 0)])
+    intake, partition = Intake(settings), [TopicPartition(settings.entries_topic, 0)]
+
+    def expire_some(batch):
+        del intake.finish
+        intake.finish(batch)
+        intake._consumer.pause(partition)
         put(settings, b"expired", b"expired", b"kept")
         delete_before(settings, 3)
         intake._consumer.resume(partition)
+
+    intake.finish = expire_some
+    with taking(intake) as until:
         values = [message.value() for batch in until(b"kept") for message in batch.messages]
     assert (values, intake.offsets.missed) == ([b"first", b"kept"], 2)
