@@ -65,7 +65,9 @@ def roll_out(cluster: Cluster, models: Sequence[Path], texts: Sequence[str]) -> 
     return Report(
         entries=len(entries),
         missing=sum(entry["id"] not in answered for entry in entries),
-        different=sum(result != expected[result["model"], result["id"]] for result in found),
+        different=sum(
+            result | {"sequence": 0} != expected[result["model"], result["id"]] for result in found
+        ),
         repeats=len(found) - len(answered),
         by_model=Counter(result["model"] for result in found),
     )
