@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from clinorm.errors import InvalidFile
+from clinorm.languages.pack import base_language
 from clinorm.readers.codes import SYSTEMS, as_code
 from clinorm.readers.options import ReadOptions
 from clinorm.readers.report import log
@@ -51,7 +52,7 @@ def read_athena(release: Release, language: str, options: ReadOptions) -> Listin
     if missing := wanted - set(map(name_key, systems)):
         found = ", ".join(sorted(systems)[:50])
         raise InvalidFile(f"{release.path} has no vocabulary {min(missing)!r} (found: {found})")
-    _add_synonyms(release, by_id(language))
+    _add_synonyms(release, by_id, base_language(language))
     columns = ["concept_id_1", "concept_id_2", "relationship_id", "invalid_reason"]
     for child, parent, kind, invalid in _rows(release, "CONCEPT_RELATIONSHIP", columns, "Is a"):
         if kind == "Is a" and not invalid and child in by_id and parent in by_id:

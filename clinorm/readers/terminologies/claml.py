@@ -26,7 +26,7 @@ def read_claml(root: Element, language: str) -> Listing:
         element.tag = element.tag.rpartition("}")[2]
     if (edition := root.find("Classification")) is not None:  # as version 3 wraps it
         root = edition
-    reader = _Reader(root(language))
+    reader = _Reader(root, base_language(language))
     concepts = []
     for concept in reader.concepts():
         concept.system, concept.version = reader.system, _attribute(root, "Title", "version") or None
