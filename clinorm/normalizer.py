@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterable
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from clinorm.context.reader import Reader
 from clinorm.errors import DamagedModel
@@ -19,6 +19,9 @@ from clinorm_schemas.results import (
     Result,
 )
 
+if TYPE_CHECKING:
+    from clinorm.search.index import Search
+
 # A concept with one of these in its name is not what an entry without the cue speaks of.
 _NOT_THE_PATIENTS = frozenset({"family", "suspected", "other_person"})
 
@@ -32,6 +35,7 @@ class Normalizer:
         self.manifest = matcher.manifest
         self.concepts = matcher.concepts
         self._reader = Reader(matcher, self.manifest.get("cues") or {})
+        self._search: Search | None = None
 
     @classmethod
     def load(cls, source: str | PathLike[str] | bytes) -> Self:
@@ -146,9 +150,17 @@ class Normalizer:
         """The contexts that a concept itself states: {"family"} for "family history of diabetes"."""
         return self._reader.carried.roles(code)
 
-    def search(self, text: str, limit: int = 10) -> list[Candidate]:
-        """Concepts for what has been typed so far, the likeliest first."""
-        return self.matcher.search(text, limit)
+    def search(self, text: str, limit: int = 10, categories: bool = False) -> list[Candidate]:
+        """Final codes, and `categories` if asked, for what has been typed so far, the likeliest first."""
+        return self.prepare_search().find(text, limit, categories)
+
+    def prepare_search(self) -> "Search":
+        """Builds the search's index, which the first search would otherwise wait for."""
+        if self._search is None:
+            from clinorm.search.index import Search
+
+            self._search = Search(self.matcher.model)
+        return self._search
 
     def explain(self, text: str) -> dict[str, Any]:
         """Why an entry got its answer: its `cues`, the `readings` that were weighed, and the `result`."""

@@ -9,15 +9,12 @@ from clinorm.errors import OutdatedModel
 from clinorm.match.decide import REASONS
 from clinorm.match.features.columns import COLUMNS
 from clinorm.match.model import Model, scores_of
-from clinorm.match.retrieve.index import Texts
 from clinorm.match.tables import ORIGINS
 from clinorm.model.file import ModelFile, PathOrBytes
 from clinorm.model.manifest import FORMAT
 from clinorm.model.parts import from_arrays
 from clinorm.text.fold import wording_of
 from clinorm_schemas.results import Candidate, Reason
-
-_SEARCH_POSTINGS = 60_000
 
 
 class Match(NamedTuple):
@@ -117,21 +114,3 @@ class Matcher:
         for term in np.flatnonzero(self._terms["uses"]).tolist():
             record = self._terms[term]
             yield self.model.texts[term], self.concepts.codes[record["concept"]], int(record["uses"])
-
-    def search(self, text: str, limit: int) -> list[Candidate]:
-        """The concepts whose terms are nearest the text, each scored by that cosine."""
-        vocabulary, index = self._retriever.vocabulary, self._retriever.index
-        query = index.vectorize(
-            Texts.of([vocabulary.read([self.wording(text)])[0].words], vocabulary.numbers)
-        )
-        hits = index.search(query, self._retriever.words.related, 20 * limit, _SEARCH_POSTINGS)
-        found: dict[int, Candidate] = {}
-        for term, cosine in zip(hits.documents[0].tolist(), hits.cosines[0].tolist(), strict=True):
-            if term >= 0 and (concept := self._terms["concept"].item(term)) not in found:
-                found[concept] = {
-                    "code": self.concepts.codes[concept],
-                    "display": self.concepts.displays[concept],
-                    "score": round(min(cosine, 1.0), 4),
-                    "matched": self.model.texts[term],
-                }
-        return list(found.values())[:limit]

@@ -83,6 +83,18 @@ class Concepts:
     def parents(self, code: str) -> list[str]:
         return orjson.loads(self.details.row(self.numbers[code]).data)[1]
 
+    def children(self, code: str) -> list[str]:
+        """The codes directly under this one, in their order."""
+        return sorted(self._children.get(code, ()))
+
+    @cached_property
+    def _children(self) -> dict[str, list[str]]:
+        children: dict[str, list[str]] = {}
+        for code in self.codes:
+            for parent in self.parents(code):
+                children.setdefault(parent, []).append(code)
+        return children
+
     def mapped(self, code: str) -> list[Coding]:
         return [coding.copy() for coding in self.mappings.get(code, ())]
 

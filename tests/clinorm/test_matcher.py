@@ -112,10 +112,9 @@ def test_any_text_gets_falling_scores_and_is_coded_only_from_the_threshold(match
     assert match.reason or match.confidence >= 0.7999
 
 
-def test_history_and_search_are_read_from_the_model(matcher):
+def test_history_is_read_from_the_model(matcher):
     assert matcher.times_seen("Bulto RARO", "X01") == 5
     assert matcher.times_seen("bulto raro", "X02") == 0
-    assert matcher.search("macroglos", 3)[0]["code"] == "X03"
 
 
 def explain(model_path, *arguments):

@@ -1,0 +1,116 @@
+"""The search, and its index, which is built from the terms that a model already holds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clinorm.kernels.rows import Rows, starts_of
+from clinorm.match.model import Model
+from clinorm.match.tables import ORIGINS
+from clinorm.search.codes import CodeIndex, is_only_a_code
+from clinorm.search.query import QueryReader, rarity
+from clinorm.search.rank import TERM, Index, Weights, best_concepts
+from clinorm_schemas.results import MAX_TEXT_LENGTH, Candidate, Origin
+
+_PUBLIC: tuple[Origin, ...] = ("list", "title", "starter", "site")
+
+
+class Priors(NamedTuple):
+    """How much use counts, before anything is typed."""
+
+    past_wording: float = 0.2  # the votes of a past entry, against 1 for a term of the list
+    repeats: float = 1.0  # the power to which a wording's uses are raised
+    doubtful: float = 0.3  # the votes of a term that only ever leads to review
+    uses: float = 0.3  # the power to which a concept's uses are raised
+    starter: float = 1.5  # the logarithm of the factor for a concept of the starter vocabulary
+
+
+class Search:
+    """Safe to share between threads. Past entries steer it, but it shows none, and finds no private word."""
+
+    def __init__(self, model: Model, weights: Weights = Weights(), priors: Priors = Priors()) -> None:  # noqa: B008
+        retriever = model.retriever
+        self._concepts, self._texts, self._weights = model.concepts, model.texts, weights
+        words, size = retriever.terms.words, len(retriever.vocabulary.words)
+        owners = np.repeat(np.arange(len(words.starts) - 1, dtype=np.int32), np.diff(words.starts))
+        counts = np.bincount(words.values, minlength=size)
+        word_weights = rarity(np.maximum(counts, 1), len(owners))
+
+        # A name in one patient's past entry must not lead to that patient's diagnosis.
+        is_kept = np.bincount(words.values, ~model.private.held[owners], size) > 0
+        places = np.where(is_kept, is_kept.cumsum() - 1, -1)[words.values]
+        kept, by_word = np.flatnonzero(is_kept), np.argsort(places, kind="stable")[np.sum(places < 0) :]
+
+        terms, factors = _terms(model, priors)
+        terms["weight"] = np.bincount(owners, word_weights[words.values], len(terms))
+        terms["first_word"] = places[words.starts[:-1]]
+        postings = Rows(starts_of(counts[kept].tolist()), owners[by_word])
+        self._index = Index(postings, word_weights[kept], terms, factors, self._categories())
+        self._reader = QueryReader(
+            retriever.vocabulary, retriever.words.related, kept.tolist(), counts[kept].tolist()
+        )
+        self._codes = CodeIndex(self._concepts.codes, factors)
+        self._by_use = np.argsort(-factors, kind="stable")
+        self._masks: dict[tuple[bool, str | None], np.ndarray] = {}
+        self.find(self._concepts.displays[0], 1)  # loads the kernels
+
+    def find(
+        self, text: str, limit: int, categories: bool = False, system: str | None = None
+    ) -> list[Candidate]:
+        """A score is the concept's share of all that matched. It orders them, and is not a confidence."""
+        text, limit = text[:MAX_TEXT_LENGTH], min(limit, len(self._by_use))
+        if limit < 1:
+            return []
+        offered = self._offered(categories, system)
+        found = {
+            concept: self._candidate(concept, 1.0, -1) for concept in self._codes.find(text, offered, limit)
+        }
+        if not is_only_a_code(text):
+            best = best_concepts(self._reader.choices(text), self._index, offered, limit, self._weights)
+            for concept, score, term in zip(*(column.tolist() for column in best), strict=True):
+                found.setdefault(concept, self._candidate(concept, score, term))
+        return list(found.values())[:limit]
+
+    def commonest(self, system: str | None = None) -> np.ndarray:
+        """The number of every final concept, the commonly used first."""
+        return self._by_use[self._offered(False, system)[self._by_use]]
+
+    def _offered(self, categories: bool, system: str | None) -> np.ndarray:
+        if (mask := self._masks.get((categories, system))) is None:
+            concepts = self._concepts
+            fits = np.array([system in (None, uri) for uri, _ in concepts.systems])
+            mask = self._masks[categories, system] = fits[concepts.system_of] & (
+                concepts.is_selectable | categories
+            )
+        return mask
+
+    def _candidate(self, concept: int, score: float, term: int) -> Candidate:
+        display = self._concepts.displays[concept]
+        return {
+            "code": self._concepts.codes[concept],
+            "display": display,
+            "score": round(score, 4),
+            "matched": display if term < 0 else self._texts[term],
+        }
+
+    def _categories(self) -> np.ndarray:
+        concepts = self._concepts
+        categories = np.full(len(concepts.codes), -1, np.int32)
+        for category in np.flatnonzero(~concepts.is_selectable).tolist():
+            for code in concepts.children(concepts.codes[category]):
+                categories[concepts.numbers[code]] = category
+        return categories
+
+
+def _terms(model: Model, priors: Priors) -> tuple[np.ndarray, np.ndarray]:
+    """The terms with their votes, and each concept's factor for being commonly used."""
+    records, size = model.retriever.terms.records, len(model.concepts.codes)
+    terms = np.zeros(len(records), TERM)
+    terms["concept"] = records["concept"]
+    origins = records["origin"]
+    terms["public"] = np.isin(origins, [ORIGINS.index(origin) for origin in _PUBLIC])
+    terms["votes"] = records["in_thesaurus"] + priors.doubtful * records["proposed"]
+    terms["votes"] += priors.past_wording * records["uses"] ** priors.repeats
+    uses = np.bincount(records["concept"], records["uses"], size)
+    in_starter = np.bincount(records["concept"], origins == ORIGINS.index("starter"), size) > 0
+    return terms, (1 + uses) ** priors.uses * np.exp(priors.starter * in_starter)
