@@ -1,4 +1,4 @@
-"""`POST /normalize`, FHIR `$translate`, the probes and the metrics."""
+"""`POST /normalize`, FHIR's operations, the probes and the metrics."""
 
 import asyncio
 import hmac
@@ -18,6 +18,7 @@ from clinorm_schemas.results import Result
 from clinorm_worker.messages import fhir_error, translate_routes
 from clinorm_worker.monitoring.metrics import Metrics
 from clinorm_worker.pipeline import NoModel, Pipeline
+from clinorm_worker.terminology import terminology_routes
 
 MAX_BODY_BYTES = 2**20
 MAX_ENTRIES = 1000  # in one request
@@ -39,6 +40,7 @@ class Api:
                 web.get("/readyz", self._readyz),
                 web.get("/metrics", self._scrape),
                 *translate_routes(self._normalize),
+                *terminology_routes(lambda: pipeline.follower.normalizer),
             ]
         )
 
@@ -130,7 +132,7 @@ def _json(content: object, status: int = 200) -> web.Response:
 
 
 def _refusal(request: web.Request, status: int, message: str) -> web.Response:
-    in_fhir = "/ConceptMap/" in request.path
+    in_fhir = request.path.startswith(("/fhir", "/ConceptMap/"))
     response = fhir_error(status, message) if in_fhir else _json({"error": message}, status)
     if status == web.HTTPUnauthorized.status_code:
         response.headers["WWW-Authenticate"] = "Bearer"

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import methodcaller
 from typing import TYPE_CHECKING
 
 from clinorm.answer import ModelFault, answer, rejected
@@ -45,7 +46,9 @@ class Pipeline:
         self.intake = Intake(settings)
         self.publisher = Publisher(settings)
         self.decisions = DecisionReader(settings)
-        self.follower = Follower(open_registry(settings), stats=self._stats)
+        self.follower = Follower(
+            open_registry(settings), stats=self._stats, on_swap=methodcaller("prepare_search")
+        )
         self.consuming = False
         self._connected = False
         self._decoder = Decoder(settings.inputs, settings)
