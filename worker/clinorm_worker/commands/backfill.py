@@ -22,10 +22,11 @@ def send_backfill(settings: Settings, entries: Iterable[Fields]) -> int:
 
 
 def _marked(entry: Fields) -> Fields:
+    """By default a revision is the time of sending, and an old copy would then replace the live entry."""
     metadata = entry.get("metadata")
     if not isinstance(metadata, dict):
         metadata = {} if metadata is None else {"value": metadata}
-    return {**entry, "metadata": {**metadata, "backfill": True}}
+    return {"revision": 0, **entry, "metadata": {**metadata, "backfill": True}}
 
 
 def _wait_for_workers(settings: Settings) -> None:
