@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from clinorm.context.reader import Reader
 from clinorm.errors import DamagedModel
 from clinorm.match.matcher import Match, Matcher
+from clinorm_schemas.rejected import MAX_FINDINGS
 from clinorm_schemas.results import (
     MAX_TEXT_LENGTH,
     SCHEMA_VERSION,
@@ -81,7 +82,9 @@ class Normalizer:
                 continue
             shift = 0 if span is text else text.index(span)
             outcome = next(outcomes)
-            if isinstance(outcome, list):
+            if isinstance(outcome, list) and len(outcome) > MAX_FINDINGS:
+                result["status"], result["reason"] = "rejected", "too_many_problems"
+            elif isinstance(outcome, list):
                 for reading in outcome:
                     start, end = reading.span
                     findings.append(

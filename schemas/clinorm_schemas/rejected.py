@@ -6,6 +6,8 @@ from typing_extensions import TypedDict
 
 from clinorm_schemas.results import Finding
 
+MAX_FINDINGS = 50  # in one entry
+
 RejectReason = Literal[
     "invalid_json",
     "invalid_encoding",
@@ -18,6 +20,7 @@ RejectReason = Literal[
     "invalid_field",
     "empty_text",
     "text_too_long",
+    "too_many_problems",
     "too_large",
     "scoring_failed",
 ]
@@ -33,6 +36,7 @@ REJECT_REASONS: dict[RejectReason, str] = {
     "invalid_field": "A field, such as `text`, `withdrawn` or `assertion`, has a value that it cannot have.",
     "empty_text": "The text is missing or blank.",
     "text_too_long": "The text is over 1,000 characters.",
+    "too_many_problems": f"The text names over {MAX_FINDINGS} problems.",
     "too_large": "The broker refuses a result of this size, or the message holds too many entries.",
     "scoring_failed": "This entry, and not others, made the model fail.",
 }
