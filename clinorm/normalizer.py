@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
+from clinorm.context.interpretation.course import goes_on
+from clinorm.context.interpretation.reading import Reading
+from clinorm.context.language import Language
 from clinorm.context.reader import Reader
 from clinorm.errors import DamagedModel
 from clinorm.match.matcher import Match, Matcher
@@ -15,7 +18,6 @@ from clinorm_schemas.results import (
     Assertion,
     Candidate,
     Finding,
-    Laterality,
     Reason,
     Result,
 )
@@ -35,7 +37,8 @@ class Normalizer:
         self.id: str = matcher.id
         self.manifest = matcher.manifest
         self.concepts = matcher.concepts
-        self._reader = Reader(matcher, self.manifest.get("cues") or {})
+        self._language = Language(matcher, self.manifest.get("cues") or {})
+        self._reader = Reader(self._language)
         self._search: Search | None = None
 
     @classmethod
@@ -85,11 +88,7 @@ class Normalizer:
             if isinstance(outcome, list) and len(outcome) > MAX_FINDINGS:
                 result["status"], result["reason"] = "rejected", "too_many_problems"
             elif isinstance(outcome, list):
-                for reading in outcome:
-                    start, end = reading.span
-                    findings.append(
-                        self._finding(start + shift, end + shift, _copy(reading.match), *reading[2:])
-                    )
+                findings += [self._finding_of(reading, shift) for reading in outcome]
                 if any(finding["reason"] for finding in findings):
                     result["status"] = "review"
             else:
@@ -99,6 +98,13 @@ class Normalizer:
                 result["status"] = findings[0]["status"]
         return results
 
+    def _finding_of(self, reading: Reading, shift: int) -> Finding:
+        start, end = reading.span
+        match, assertion = _copy(reading.match), reading.assertion
+        finding = self._finding(start + shift, end + shift, match, reading.reason, assertion, reading.holds)
+        finding["laterality"], finding["relative"] = reading.laterality, reading.relative
+        return finding
+
     def _finding(
         self,
         start: int,
@@ -106,8 +112,7 @@ class Normalizer:
         match: Match,
         reason: Reason | None,
         assertion: Assertion = "present",
-        laterality: Laterality | None = None,
-        relative: str | None = None,
+        holds: bool = False,
     ) -> Finding:
         if reason is None and not match.known:
             reason = self._doubt(match, assertion)
@@ -118,30 +123,40 @@ class Normalizer:
             "reason": reason,
             "decision": None,
             "assertion": assertion,
-            "laterality": laterality,
-            "relative": relative,
+            "laterality": None,
+            "relative": None,
             "code": None,
             "about": None,
             "confidence": match.confidence,
             "candidates": match.candidates,
         }
         if reason is None:
-            self.assign(finding, match.candidates[0]["code"])
+            code = match.candidates[0]["code"]
+            self._assign(finding, code, holds or assertion == "present" or assertion in self.carries(code))
         return finding
 
     def _doubt(self, match: Match, assertion: Assertion) -> Reason | None:
         """Why a new wording that the matcher would code must still go to a person."""
-        if match.unexplained and not self._reader.has_cues:
+        if match.unexplained and not self._language.has_cues:
             return "unread_words"
-        carried = self._reader.carried.named_roles(match.candidates[0]["code"])
+        carried = self._language.names.named_contexts(match.candidates[0]["code"])
         if assertion not in carried and not carried.isdisjoint(_NOT_THE_PATIENTS):
             return "unclear_context"
         return None
 
-    def assign(self, finding: Finding, code: str) -> None:
-        """Makes a finding speak of a concept. `code` and `mapped` are set if it is true of the patient."""
+    def assign(self, finding: Finding, code: str, text: str = "") -> None:
+        """Makes a finding speak of a concept. `code` and `mapped` are set if it is true of the patient.
+
+        Only the entry's `text` can show that a lifelong problem in the patient's history has not ended.
+        """
         assertion = finding["assertion"]
         holds = assertion == "present" or assertion in self.carries(code)
+        if assertion == "history" and not holds:
+            cues = [mark.cue for mark in self._language.scanner.scan(text)]
+            holds = goes_on(cues, self.concepts.course(code))
+        self._assign(finding, code, holds)
+
+    def _assign(self, finding: Finding, code: str, holds: bool) -> None:
         finding["about"] = self.concepts.coding(code)
         finding["code"] = code if holds else None
         if holds and (mapped := self.concepts.mapped(code)):
@@ -151,7 +166,7 @@ class Normalizer:
 
     def carries(self, code: str) -> frozenset[str]:
         """The contexts that a concept itself states: {"family"} for "family history of diabetes"."""
-        return self._reader.carried.roles(code)
+        return self._language.names.contexts(code)
 
     def search(self, text: str, limit: int = 10, categories: bool = False) -> list[Candidate]:
         """Final codes, and `categories` if asked, for what has been typed so far, the likeliest first."""

@@ -1,156 +1,154 @@
-"""Cuts an entry at every place where one problem could end and another begin."""
+"""Cuts an entry into clauses, at every place where one problem could end and another begin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
-from typing import Literal
 
-from clinorm.context.marks import CUES, LINKS, SEPARATORS, WORD, Cue, Mark, Role
-from clinorm.context.mention import Mention
-
-# What parts a clause from the one before: a separator, or nothing but a cue inside a run of words.
-Joint = Role | Literal["cue"]
+from clinorm.context.clause import Clause, Doubt, Joint
+from clinorm.context.cues.marks import CUES, LINKS, PEOPLE, SEPARATORS, TIMES, WORD, WORDS, Cue, Mark
 
 # Of separators side by side (", y", "y/o") the later in this list counts.
-_STRENGTH: tuple[Joint, ...] = ("stop", "comma", "slash", "and", "or", "but", "nor")
+_STRENGTH: tuple[Joint, ...] = ("cue", "with", "comma", "stop", "slash", "colon", "and", "or", "but", "nor")
+# How far a joint holds a lone cue from its neighbour. Commas and conjunctions are at 1.
+_DISTANCE: dict[Joint, int] = {"cue": 0, "with": 0, "colon": 0, "stop": 2, "but": 3}
 _SOMEONE_ELSE = Cue("other_person", opening=True, before=True)
 
 
 @dataclass(slots=True)
-class Clause:
+class _Piece:
     """The marks from `first` up to `last`, which is left out."""
 
     first: int
     last: int
     joint: Joint
-    doubtful: bool = False  # a cue beside it may or may not be meant for it
+    has_words: bool = False
+    doubt: Doubt = None
+    heading: bool = False
 
 
 def clauses_of(text: str, marks: list[Mark]) -> list[Clause]:
-    """Each clause has words of its own, unless the entry has none. Marks of unaffected relatives change."""
-    segments = _segments(marks) or [Clause(0, len(marks), "but")]
-    for segment in segments:
-        _spare_bystanders(marks, segment)
-    if len(segments) > 1:
-        segments = _attach_lone_cues(text, marks, segments)
-    return [clause for segment in segments for clause in _cut_at_cues(text, marks, segment)]
+    """The entry's clauses. Marks whose meaning depends on their neighbours are changed in place."""
+    _spare_bystanders(marks)
+    _find_answers(text, marks)
+    clauses = []
+    for piece in _attach_lone(marks, _cut(marks)) or [_Piece(0, len(marks), "but")]:
+        clauses.append(clause := Clause(text, marks[piece.first : piece.last], piece.joint))
+        clause.doubt, clause.heading = piece.doubt, piece.heading
+    return clauses
 
 
-def is_heading(text: str, mark: Mark) -> bool:
-    return text[mark.end : mark.end + 3].lstrip(". ").startswith(":")
-
-
-def _segments(marks: list[Mark]) -> list[Clause]:
-    segments: list[Clause] = []
-    joint: Joint | None = "but"
+def _spare_bystanders(marks: list[Mark]) -> None:
+    """In "duelo por su madre" nobody is ill, and in "cuida a su madre con demencia" not the patient."""
+    involved, first = False, 0
     for at, mark in enumerate(marks):
         role = mark.cue.role
-        if role not in SEPARATORS:
-            if joint is None:
-                segments[-1].last = at + 1
-            else:
-                segments.append(Clause(at, at + 1, joint))
-            joint = None
-        elif joint is None or _STRENGTH.index(role) > _STRENGTH.index(joint):
-            joint = role
-    return segments
-
-
-def _spare_bystanders(marks: list[Mark], segment: Clause) -> None:
-    """In "duelo por su madre" nobody is ill, and in "cuida a su madre con demencia" not the patient."""
-    involved = False
-    for at in range(segment.first, segment.last):
-        cue = marks[at].cue
-        involved = involved or cue.role == "bystander"
-        if cue.role != "unaffected" and not (cue.role == "family" and cue.value):
+        if role in SEPARATORS:
+            involved, first = False, at + 1
+        involved = involved or role in ("bystander", "unaffected")
+        if role != "unaffected" and not (role == "family" and mark.cue.value):
             continue
-        links = [*takewhile(lambda mark: mark.cue.role in LINKS, reversed(marks[segment.first : at]))]
-        if cue.role == "unaffected":
-            involved = True
-        elif any(link.cue.value == "within" for link in links):
+        links = [*takewhile(lambda other: other.cue.role in LINKS, reversed(marks[first:at]))]
+        if role == "family" and any(link.cue.value == "within" for link in links):
             continue
-        rest = marks[at + 1 : segment.last]
-        is_last = all(mark.cue.role in LINKS or mark.cue.role == "filler" for mark in rest)
+        rest = takewhile(lambda other: other.cue.role not in SEPARATORS, marks[at + 1 :])
+        is_last = all(other.cue.role in LINKS | TIMES | {"filler"} for other in rest)
         caused = any(link.cue.value == "causes" or link.cue.role == "resume" for link in links)
-        if involved or (is_last and caused and segment.first + len(links) < at):
-            marks[at] = marks[at]._replace(cue=WORD if is_last else _SOMEONE_ELSE)
+        if involved or (is_last and caused and first + len(links) < at):
+            marks[at] = mark._replace(cue=WORD if is_last else _SOMEONE_ELSE)
 
 
-def _attach_lone_cues(text: str, marks: list[Mark], segments: list[Clause]) -> list[Clause]:
-    """Gives a segment without words of its own ("neumonía, *descartada*") to the one that it speaks of."""
-    kept: list[Clause] = []
-    for segment, following in zip(segments, [*segments[1:], None], strict=True):
-        own = marks[segment.first : segment.last]
-        if kept and segment.joint == "comma" and own[-1].cue.role == "qualifier" and len(own) <= 4:
-            kept[-1].last = segment.last
+def _find_answers(text: str, marks: list[Mark]) -> None:
+    """In a form ("hta: no dm: sí", "HTA no DM no", "asma (no) gota") a cue speaks of the words before it."""
+    in_form = False  # the next cue in this run of words is an answer, or a colon comes first
+    for at in range(len(marks) - 1, 0, -1):
+        (start, end, _, cue), previous = marks[at], marks[at - 1].cue.role
+        if cue.role in SEPARATORS:
+            in_form = cue.role == "colon"
+        elif cue.closing and cue.role in ("negated", "present", "suspected"):
+            is_last = at + 1 == len(marks) or marks[at + 1].cue.role in SEPARATORS
+            bracketed = text[start - 1] == "(" and text[end : end + 1] == ")"
+            if bracketed or (in_form and not is_last and (previous == "colon" or previous in WORDS)):
+                marks[at] = marks[at]._replace(cue=replace(cue, opening=False, before=False, after=True))
+            in_form = in_form or (is_last and cue.role != "suspected" and (cue.before or not cue.after))
+
+
+def _cut(marks: list[Mark]) -> list[_Piece]:
+    pieces: list[_Piece] = []
+    joint: Joint | None = "but"  # set when the next mark begins a piece
+    doubt: Doubt = None
+    for at, mark in enumerate(marks):
+        cue = mark.cue
+        if cue.role in SEPARATORS:
+            joint, doubt = max(cue.role, joint or "cue", key=_STRENGTH.index), None
             continue
-        if not all(mark.cue.opening or mark.cue.closing or mark.cue.role in LINKS for mark in own):
-            kept.append(segment)
-            continue
-        cues = [mark.cue for mark in own if mark.cue.role in CUES]
-        roles = {cue.role for cue in cues}
-        extends_cue = bool(kept) and marks[kept[-1].last - 1].cue.role in roles
-        next_extends = following is not None and marks[following.first].cue.role in roles
-        can_close = bool(kept) and all(mark.cue.closing or mark.cue.role in LINKS for mark in own)
-        leads = is_heading(text, own[-1]) or (next_extends and not extends_cue)
-        if following is not None and (leads or not (cues or can_close)):
-            following.first, following.joint = segment.first, segment.joint
-        elif can_close and not (cues and segment.joint == "and" and not extends_cue):
-            kept[-1].last = segment.last
-            if cues and not extends_cue:
-                is_relative = any(cue.value for cue in cues)
-                bracketed = text[own[0].start - 1] == "("
-                kept[-1].doubtful |= is_relative and not bracketed
-                if following is not None and following.joint != "but":
-                    following.doubtful |= is_relative
-        elif following is not None and not ("negated" in roles and len(roles) > 1):
-            following.doubtful = True  # "probable, neumonía", but not "sin antecedentes, asma"
-        elif following is None and kept and len(roles) == 1:
-            kept[-1].doubtful = True
-    return kept or [Clause(0, len(marks), "but")]
-
-
-def _cut_at_cues(text: str, marks: list[Mark], segment: Clause) -> list[Clause]:
-    """Parts the words that a cue inside a segment governs from those that it does not."""
-    own = marks[segment.first : segment.last]
-    if not any(mark.cue.opening or mark.cue.closing for mark in own):
-        return [segment]
-    mention = Mention(text, own)
-    begin = segment.first + mention.first
-    end = begin + len(mention.core)
-    clauses = [segment]
-    negated = any(mark.cue.role == "negated" for mark in mention.opening)
-    # "endocarditis con cultivo negativo": the result belongs to what follows the link.
-    ends_negated = any(mark.cue.role == "negated" for mark in mention.closing)
-    has_words = False
-    for at in range(begin, end):
-        cue = marks[at].cue
-        following = marks[at + 1].cue if at + 1 < end else WORD
-        cut = None
-        if not has_words and (cue.opening or cue.role in LINKS):
-            pass
-        elif not has_words or not (cue.before or cue.after):
-            if has_words and cue.role == "resume" and (negated or ends_negated):
-                cut = at
-            has_words = True
-        elif _looks_back(marks[at - 1].cue, cue, following):
-            cut = None if following.after and not following.before else at + 1
-        else:
-            cut = at
-            # Neither "diabetes madre asma" nor "neumonía probable por aspiración" says where the cue belongs.
-            if cue.closing and not cue.weak and len(marks[at].keys) == 1:
-                clauses[-1].doubtful |= bool(cue.value) != (following.role in LINKS)
-        if cut is not None and cut < end:
-            clauses.append(Clause(cut, clauses[-1].last, "cue"))
-            clauses[-2].last = cut
-            has_words = negated = False
-        negated = negated or (not has_words and cue.role == "negated" and cut != at + 1)
-    return clauses
+        has_words = joint is None and pieces[-1].has_words
+        following = marks[at + 1].cue if at + 1 < len(marks) else Cue("stop")
+        looks_back = cue.after and not cue.opening
+        if has_words and (cue.before or cue.after):
+            looks_back = _looks_back(marks[at - 1].cue, cue, following)
+            joint = None if looks_back else "cue"
+            if cue.opening and cue.closing and following.role not in SEPARATORS:
+                pieces[-1].doubt = _doubt_inside(mark, following) or pieces[-1].doubt
+        elif cue.role == "resume" and (has_words or joint == "cue"):
+            joint = "with"
+        if joint:
+            pieces.append(_Piece(at, at, joint, doubt=doubt))
+        pieces[-1].last = at + 1
+        pieces[-1].has_words |= cue.role in WORDS
+        joint = "cue" if looks_back else None
+        # In "HTA 2010 IAM" the year may be that of either.
+        doubt = "slight" if looks_back and cue.role == "dated" and following.role in WORDS else None
+    return pieces
 
 
 def _looks_back(previous: Cue, cue: Cue, following: Cue) -> bool:
     """Whether a cue inside a run of words governs those before it."""
     if not cue.before:
         return True
-    if cue.value:
+    if cue.value:  # "asma en la madre"
         return previous.role == "link" and previous.value != "causes"
-    return cue.role == "suspected" and following.role == "resume"
+    return cue.role == "suspected" and cue.closing and following.role == "resume"
+
+
+def _doubt_inside(mark: Mark, following: Cue) -> Doubt:
+    """Whether a cue that can face both ways may be meant for the words before it."""
+    cue = mark.cue
+    if cue.value:  # "asma madre gota", but "hta madre con asma"
+        return None if following.role in LINKS else "real"
+    if not cue.before or cue.weak or len(mark.keys) > 1:
+        return None
+    if cue.role == "suspected":  # "fiebre probable neumonía", but "neumonía probable por covid"
+        return "real" if following.role == "link" else "slight"
+    return "real" if cue.role == "negated" or cue.unsure else None
+
+
+def _attach_lone(marks: list[Mark], pieces: list[_Piece]) -> list[_Piece]:
+    """Gives a piece without words of its own ("neumonía, *descartada*") to the one that it speaks of."""
+    kept: list[_Piece] = []
+    for at, piece in enumerate(pieces):
+        after = pieces[at + 1] if at + 1 < len(pieces) else None
+        own = [mark.cue for mark in marks[piece.first : piece.last]]
+        if piece.has_words or (kept and not kept[-1].has_words and own[0].role == "code"):
+            kept.append(piece)
+            continue
+        cues = [cue for cue in own if cue.role in CUES]
+        back = _DISTANCE.get(piece.joint, 1) if kept and all(cue.closing for cue in cues) else None
+        on = _DISTANCE.get(after.joint, 1) if after and all(cue.opening for cue in cues) else None
+        if after and on == 1 and cues and {cues[-1].role, marks[after.first].cue.role} <= PEOPLE:
+            on = 0  # "madre y hermana con asma"
+        if own[0].role == "code" and after and marks[after.first].cue.role == "code":
+            on = None
+        tie = bool(cues) and back == on
+        if after and on is not None and (back is None or on < back or (tie and any(c.before for c in cues))):
+            if kept and tie:
+                kept[-1].doubt = "real"
+            if on and any(cue.role not in TIMES for cue in cues):
+                after.doubt = "real"
+            after.heading = bool(cues) and (after.joint in ("colon", "stop") or piece.heading)
+            after.first, after.joint = piece.first, piece.joint
+        elif back is not None:
+            kept[-1].last = piece.last
+            if after and tie and cues[-1].role != "negated":
+                after.doubt = "slight"
+        else:
+            kept.append(piece)
+    return kept

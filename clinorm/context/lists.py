@@ -1,55 +1,90 @@
-"""Finds lists that have no separators: "hta dm2 dlp", "hta con dislipemia"."""
+"""Finds lists that have no separators ("hta dm2 dlp"), and codes that cover two problems at once."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
-from clinorm.context.evidence import LIKELY
-from clinorm.context.mention import Mention
+from clinorm.context.clause import Clause
+from clinorm.context.language import Language
+from clinorm.context.matches import LIKELY, Matches, best_code, stands
+from clinorm.context.names import content
 from clinorm.context.scope import Problem
-from clinorm.match.matcher import Match
+from clinorm.text.fold import fold
 
-LONGEST_ITEM = 6  # words
+_LONGEST_ITEM = 6  # words
 
 
-class Lists:
-    def __init__(self, known: Container[str], generic: Container[str], glue: Container[str]) -> None:
-        """An item is a `known` wording that is not `generic`; a word of `glue` may part two."""
-        self._known, self._generic, self._glue = known, generic, glue
+def item_starts(words: Sequence[str], language: Language) -> list[int]:
+    """If the words are several known wordings in a row, where each but the first starts."""
+    # For each place that whole items lead up to, where the last starts. Breadth-first, so fewest win.
+    came_from, places, known = {0: 0}, [0], language.matcher.known
+    for start in places:
+        wording = ""
+        for end, word in enumerate(words[start : start + _LONGEST_ITEM], start + 1):
+            wording = f"{wording} {word}" if wording else word
+            if end not in came_from and (
+                language.is_short_form(wording) or (wording in known and wording not in language.generic)
+            ):
+                came_from[end] = start
+                places.append(end)
+    starts, place = [], len(words)
+    while place := came_from.get(place, 0):
+        starts.append(place)
+    return starts[::-1]
 
-    def items(self, problem: Problem, match_of: Callable[[Mention], Match]) -> list[Problem]:
-        """The problem itself, unless no concept covers it and it is several known wordings in a row."""
-        mention = problem.mention
-        if problem.parts or mention.closing or (match := match_of(mention)).known or not match.unexplained:
-            return [problem]
-        starts = self.item_starts([" ".join(mark.keys) for mark in mention.core], match)
-        if not starts:
-            return [problem]
-        items = []
-        for first, last in pairwise([0, *(mention.first + start for start in starts), len(mention.marks)]):
-            marks = mention.marks[first:last]
-            joint = problem.joint if not first else "cue" if marks[0].cue.role == "resume" else "comma"
-            items.append(Problem(Mention(mention.text, marks), joint, problem.doubtful))
-        return items
 
-    def item_starts(self, words: Sequence[str], whole: Match) -> list[int]:
-        """If the words are several known wordings in a row, where each but the first starts."""
-        # For each place that whole items lead up to, where the last starts. Breadth-first, so fewest win.
-        came_from, places, known = {0: 0}, [0], self._known
-        for start in places:
-            end = start + 1 if 0 < start < len(words) and words[start] in self._glue else start
-            wording = ""
-            for word in words[end : end + LONGEST_ITEM]:
-                wording = f"{wording} {word}" if wording else word
-                end += 1
-                if wording in known and wording not in self._generic and end not in came_from:
-                    came_from[end] = start
-                    places.append(end)
-        place = len(words)
-        if place not in came_from:
-            return []
-        starts = []
-        while place := came_from[place]:
-            starts.append(place)
-        # Two nouns side by side are often one problem. If that is likely, review can settle it.
-        is_compound = len(starts) == 1 and words[starts[0]] not in self._glue
-        return [] if is_compound and whole.reason and whole.confidence >= LIKELY else starts[::-1]
+def items_of(clause: Clause, language: Language) -> list[Clause]:
+    """The known wordings of which a clause's core is made, if it is nothing else."""
+    words = [
+        fold(clause.text[start:end]) if "#" in keys else " ".join(keys) for start, end, keys, _ in clause.core
+    ]
+    if not (starts := item_starts(words, language)):
+        return []
+    cuts = [0, *(clause.marks.index(clause.core[start]) for start in starts), len(clause.marks)]
+    items = [
+        Clause(clause.text, clause.marks[a:b], "comma" if a else clause.joint) for a, b in pairwise(cuts)
+    ]
+    items[0].heading, items[0].doubt, items[-1].doubt = clause.heading, clause.doubt, clause.doubt
+    return items if all(item.core for item in items) else []
+
+
+def split_run_on(
+    problem: Problem, items: list[Clause] | None, matches: Matches, language: Language
+) -> list[Problem]:
+    """Words with no separator are a list only if they cannot be one phrase."""
+    if not items:
+        return [problem]
+    whole = matches.of(problem.whole)
+    found = [matches.found[item.wording] for item in items]
+    codes = [best_code(match) or "" for match in found]
+    if len(set(codes)) < len(codes) or not all(map(stands, found)):
+        return [problem]
+    shorts = [language.is_short_form(fold(item.wording)) for item in items]
+    # An adjective needs its noun, and an episode or a symptom takes a complement: "covid pneumonia".
+    nouns = [
+        language.concepts.course(code) in ("lifelong", "lasting")
+        and (len(item.core) > 1 or not item.core[0].keys[0].endswith(language.adjectives))
+        for item, code in zip(items, codes, strict=True)
+    ]
+    blends = best_code(whole) not in codes and whole.confidence >= LIKELY / 2
+    is_list = all(map(max, shorts, nouns)) and not blends
+    if not is_list and (len(items) == 2 or blends):
+        return [problem]
+    return [Problem(item, item, may_be_phrase=not is_list) for item in items]
+
+
+def combination(
+    left: Clause, right: Clause, both: Clause, matches: Matches, language: Language
+) -> str | None:
+    """The code, if there is one, that covers two problems joined by "with" or "and"."""
+    names, whole = language.names, matches.of(both)
+    parts = {best_code(matches.of(part)) or "": part for part in (left, right)}
+    if len(parts) == 1:
+        return None
+    ranked = [candidate["code"] for candidate in whole.candidates]
+    for code in ranked[:1] if whole.confidence >= LIKELY / 2 else ():
+        if code not in parts and all(names.has_words(code, content(part.core)) for part in parts.values()):
+            return code
+    (first, one), (second, other) = parts.items()
+    found = names.complicated_by(first, content(other.core)) + names.complicated_by(second, content(one.core))
+    found = [code for code in found if code not in parts]
+    return next((code for code in [*ranked, *found] if code in found), None)

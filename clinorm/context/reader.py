@@ -1,21 +1,18 @@
-"""Reads a batch of entries into the readings that their findings are made from."""
+"""Reads a batch of entries: scan, cut, group, spread the cues, interpret, hold back."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from clinorm.context.carried import Carried
 from clinorm.context.clauses import clauses_of
-from clinorm.context.evidence import Asking, Evidence, best_code
-from clinorm.context.lists import Lists
-from clinorm.context.marks import INERT, Mark
-from clinorm.context.mention import Mention
-from clinorm.context.reading import Reading
-from clinorm.context.scanner import Scanner
+from clinorm.context.grouping import Grouping
+from clinorm.context.interpretation import entry
+from clinorm.context.interpretation.problem import Interpreter
+from clinorm.context.interpretation.reading import Reading
+from clinorm.context.language import Language
+from clinorm.context.lists import item_starts, items_of, split_run_on
+from clinorm.context.matches import Matches, best_code, is_read
 from clinorm.context.scope import Problem, spread_cues
-from clinorm.context.split import Splitter
-from clinorm.context.weigh import Weigher
-from clinorm.languages.cues import Cues
-from clinorm.match.matcher import Match, Matcher
+from clinorm.match.matcher import Match
 
 # Reading a known wording with separators or cues costs several times its look-up, and such wordings come
 # back all day. The memo starts afresh at this size.
@@ -25,78 +22,101 @@ _REMEMBERED = 10_000
 class Reader:
     """Keeps nothing of a batch but the readings of known wordings, so threads can share it."""
 
-    def __init__(self, matcher: Matcher, cues: Cues) -> None:
-        self._matcher = matcher
-        self._scanner = Scanner(cues, matcher.knows_word, matcher.knows)
-        phrases = self._scanner.phrases
-        self._lists = Lists(matcher.known, phrases.generic, phrases.words_of("resume"))
-        self.carried = Carried(self._scanner, matcher.concepts.terms)
-        self.has_cues = bool(cues.get("negated", {}).get("before"))
+    def __init__(self, language: Language) -> None:
+        self._language = language
         self._remembered: dict[str, list[Reading]] = {}
 
-    def read(self, texts: Sequence[str], evidence: Evidence | None = None) -> list[Match | list[Reading]]:
+    def read(self, texts: Sequence[str], matches: Matches | None = None) -> list[Match | list[Reading]]:
         """For each text its readings, or just its match if it is one plain problem.
 
-        Readings may be shared with other calls, and must not be changed.
+        Each stage matches what all the entries need in one call. Readings may be shared with other calls,
+        and must not be changed.
         """
-        remembered = {} if evidence else self._remembered
-        evidence = evidence or Evidence(self._matcher)
-        weigher = Weigher(evidence, self.carried, self._scanner.phrases.wordings)
-        is_plain, scan, matches = self._scanner.is_plain, self._scanner.scan, evidence.matches
+        language, remembered = self._language, {} if matches else self._remembered
+        matcher, is_plain = language.matcher, language.scanner.is_plain
+        matches = matches or Matches(matcher, language.names, language.phrases)
         plain: dict[str, str] = {}
-        steps: dict[str, Asking[list[Reading]]] = {}
+        entries: dict[str, Grouping] = {}
         readings: dict[str, list[Reading]] = {}
-        known: list[str] = []
         for text in dict.fromkeys(texts):
             if earlier := remembered.get(text):
                 readings[text] = earlier
-                continue
-            wording = self._matcher.wording(text)
-            if is_plain(text, wording.lower().split()):
+            elif is_plain(text, (wording := matcher.wording(text)).lower().split()):
                 plain[text] = wording
-            elif _matter(text, marks := scan(text)):
-                steps[text] = self._read(text, marks, evidence, weigher)
-                if wording in self._matcher.known:
-                    known.append(text)
+            elif grouping := self._grouping(text, matches):
+                entries[text] = grouping
             else:
                 plain[text] = wording
 
-        # Each round matches what all entries ask for in one call. Few entries need a second round.
-        evidence.answer(_advance(steps, readings), plain)
+        matches.fetch([grouping.whole.wording for grouping in entries.values()], plain)
+        found = matches.found
         for text, wording in plain.items():
-            match = matches[text]
-            if match.unexplained and not match.known and self._lists.item_starts(wording.split(), match):
-                steps[text] = self._read(text, scan(text), evidence, weigher)
-        while steps:
-            evidence.answer(_advance(steps, readings))
-        if len(remembered) > _REMEMBERED:
-            remembered.clear()
-        remembered.update((text, readings[text]) for text in known)
-        return [readings.get(text) or matches[text] for text in texts]
+            if self._may_be_more(text, wording, found[text]) and (grouping := self._grouping(text, matches)):
+                entries[text] = grouping
+                if matcher.wording(whole := grouping.whole.wording) == wording:
+                    found[whole] = found[text]
+        if entries:
+            readings |= (new := self._read(entries, matches))
+            if len(remembered) > _REMEMBERED:
+                remembered.clear()
+            remembered.update(item for item in new.items() if matcher.knows(item[0]))
+        return [readings.get(text) or found[text] for text in texts]
 
-    def _read(
-        self, text: str, marks: list[Mark], evidence: Evidence, weigher: Weigher
-    ) -> Asking[list[Reading]]:
-        clauses = clauses_of(text, marks)
-        if len(clauses) == 1:
-            [clause] = clauses
-            problems = [
-                Problem(Mention(text, marks[clause.first : clause.last]), clause.joint, clause.doubtful)
+    def _grouping(self, text: str, matches: Matches) -> Grouping | None:
+        marks = self._language.scanner.scan(text)
+        return Grouping(marks, clauses_of(text, marks), matches, self._language) if marks else None
+
+    def _may_be_more(self, text: str, wording: str, match: Match) -> bool:
+        """Whether a text without cues needs a closer look than the match of its whole."""
+        language = self._language
+        if " " not in wording:
+            return False
+        words = wording.split()
+        if language.scanner.may_come_apart(text, words):
+            return bool(match.reason) or not language.names.has_words(match.candidates[0]["code"], words)
+        return not is_read(match) and bool(item_starts(words, language))
+
+    def _read(self, entries: dict[str, Grouping], matches: Matches) -> dict[str, list[Reading]]:
+        language, interpreter = self._language, Interpreter(matches, self._language)
+        matches.fetch(grouping.whole.wording for grouping in entries.values())
+        matches.fetch(text for grouping in entries.values() for text in grouping.texts())
+        problems = {text: grouping.problems() for text, grouping in entries.items()}
+
+        items = {
+            problem.whole: items_of(problem.whole, language)
+            for found in problems.values()
+            for problem in found
+            if problem.anchor is problem.whole and not is_read(matches.of(problem.whole))
+        }
+        matches.fetch(item.wording for found in items.values() for item in found)
+        for found in problems.values():
+            found[:] = [
+                item for p in found for item in split_run_on(p, items.get(p.whole), matches, language)
             ]
-            yield from evidence.ask(weigher.texts(problems[0]))
-        else:
-            problems = yield from Splitter(text, marks, clauses, evidence, self.carried).split()
-        problems = [item for problem in problems for item in self._lists.items(problem, evidence.of)]
-        if len(problems) > 1 or problems[0].joint == "nor":
-            spread_cues(problems)
-        yield from evidence.ask(wording for problem in problems for wording in weigher.texts(problem))
-        return weigher.readings(problems)
+            if len(found) > 1 or found[0].whole.joint == "nor":
+                spread_cues(found)
+
+        matches.fetch(text for found in problems.values() for p in found for text in interpreter.texts(p))
+        readings = {text: [interpreter.read(p) for p in found] for text, found in problems.items()}
+        changed: list[tuple[Problem, Reading]] = []
+        for text, found in problems.items():
+            if len(found) > 1:
+                entry.hold_back(found, readings[text], language)
+            if language.concepts.is_icd:
+                places = entry.changed_by_pregnancy(found, readings[text], language)
+                changed += [(found[at], readings[text][at]) for at in places]
+
+        matches.fetch(text for problem, _ in changed for text in entry.in_pregnancy(problem, language))
+        for problem, reading in changed:
+            entry.apply_pregnancy(problem, reading, matches, language)
+        return readings
 
     def explain(self, text: str) -> dict[str, Any]:
         """The marks found in a text, and every span that was matched to choose its reading."""
-        evidence = Evidence(self._matcher)
-        self.read([text], evidence)
-        if marks := self._scanner.scan(text):
+        language = self._language
+        matches = Matches(language.matcher, language.names, language.phrases)
+        self.read([text], matches)
+        if marks := language.scanner.scan(text):
             clauses_of(text, marks)  # for the relatives whom it finds to be bystanders
         return {
             "cues": [
@@ -109,31 +129,12 @@ class Reader:
                     "text": wording,
                     "code": (code := best_code(match)),
                     "display": match.candidates[0]["display"] if code else None,
-                    "carries": sorted(self.carried.roles(code)) if code else [],
+                    "carries": sorted(language.names.contexts(code)) if code else [],
                     "confidence": match.confidence,
                     "reason": match.reason,
                     "known": match.known,
                     "unexplained": match.unexplained,
                 }
-                for wording, match in evidence.matches.items()
+                for wording, match in matches.found.items()
             ],
         }
-
-
-def _matter(text: str, marks: list[Mark]) -> bool:
-    """Whether the text is more than one plain problem. An item's number ("1. asma") has no mark."""
-    return any(mark.cue.role not in INERT for mark in marks) or (
-        bool(marks) and text[0].isdigit() and marks[0].start > 0
-    )
-
-
-def _advance(steps: dict[str, Asking[list[Reading]]], readings: dict[str, list[Reading]]) -> list[str]:
-    """Takes each entry as far as it can go. Those that end move to `readings`; the others want the result."""
-    wanted: list[str] = []
-    for text, step in list(steps.items()):
-        try:
-            wanted += next(step)
-        except StopIteration as done:
-            readings[text] = done.value
-            del steps[text]
-    return wanted

@@ -1,144 +1,173 @@
 """Spreads cues from the problem that they stand beside to the others of a list."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from clinorm.context.clauses import Joint, is_heading
-from clinorm.context.marks import CUES, INDIRECT, SEPARATORS, Cue, Mark, Role
-from clinorm.context.mention import Mention
+from clinorm.context.clause import Clause, Joint
+from clinorm.context.cues.marks import CONTEXTS, INDIRECT, PEOPLE, SEPARATORS, TIMES, Cue, Role
 
 _ALTERNATIVE = Cue("suspected")
 _NEITHER = Cue("negated")
-_PEOPLE = ("family", "other_person")
+_BREAKS = ("stop", "but")
 
 
 @dataclass(slots=True)
 class Problem:
-    """A mention that will be one finding, with every cue that governs it."""
+    """What will be one finding, with every cue that governs it."""
 
-    mention: Mention
-    joint: Joint
-    doubtful: bool
+    whole: Clause
+    anchor: Clause  # the part that names the problem, if the others are only fragments; else the whole
+    has_inner_cues: bool = False
+    combination: str | None = None  # a code that covers the two problems of which the whole is made
+    may_be_phrase: bool = False  # nothing but a space parts it from its neighbour
+    opening: list[Cue] = field(init=False)
+    closing: list[Cue] = field(init=False)
     cues: list[Cue] = field(init=False)
-    # Its clauses, if it is one problem only because they could not be told apart.
-    parts: Sequence[Mention] = ()
-    is_name: bool = False  # its clauses are known to name one concept
+    unsure: list[Cue] = field(init=False)  # those of `cues` that may not be meant for it
 
     def __post_init__(self) -> None:
-        self.cues = [mark.cue for mark in self.mention.cues]
+        whole, anchor = self.whole, self.anchor
+        self.opening = [mark.cue for mark in whole.opening or anchor.opening]
+        self.closing = [mark.cue for mark in whole.closing or anchor.closing]
+        self.cues = self.opening + self.closing
+        self.unsure = [cue for cue in self.cues if cue.unsure]
 
     @property
-    def roles(self) -> frozenset[Role]:
-        roles = frozenset(cue.role for cue in self.cues)
+    def contexts(self) -> frozenset[Role]:
+        roles = CONTEXTS.intersection(cue.role for cue in self.cues)
         if roles.isdisjoint(INDIRECT):
             return roles
         # "test de VIH negativo" is a negation, and "cuidadora de su madre con demencia" no family history.
-        answered = any(mark.cue.role == "negated" for mark in self.mention.closing)
+        answered = any(cue.role == "negated" for cue in self.closing)
         return roles - {"family", "hypothetical"} if answered else roles - {"family"}
+
+    def inherit(self, cues: list[Cue], surely: bool) -> None:
+        self.cues += cues
+        self.unsure += [cue for cue in cues if cue.unsure or not surely]
 
 
 def spread_cues(problems: list[Problem]) -> None:
-    """Where it is unclear whether a cue reaches a problem, it does, and the problem is doubtful."""
+    """Where it is unclear whether a cue reaches a problem, it does, and is marked as unsure there."""
     _spread_forward(problems)
     _spread_backward(problems)
     for left, right in pairwise(problems):
-        if right.joint == "or" and not right.cues:  # "neumonía o tuberculosis": neither is established
+        if right.whole.joint == "or" and not right.contexts:  # "neumonía o tbc": neither is established
             right.cues.append(_ALTERNATIVE)
-        if right.joint == "or" and not left.cues and right.roles == {"suspected"}:
+        if right.whole.joint == "or" and not left.contexts and right.contexts == {"suspected"}:
             left.cues.append(_ALTERNATIVE)
 
 
 def _spread_forward(problems: list[Problem]) -> None:
-    closers = _list_closers(problems)
     active: list[Cue] = []
-    heading = unsure = False
-    for problem, closer in zip(problems, closers, strict=True):
-        mention, joint = problem.mention, problem.joint
-        lead = [mark for mark in mention.marks[: mention.first + 1] if mark.cue.role not in SEPARATORS]
-        if _says_present(lead) or (joint in ("but", "stop") and not heading):
-            active = [cue for cue in active if cue.role in _PEOPLE and joint == "cue" and not _restarts(lead)]
-        elif lead and lead[0].cue.role == "resume":
-            active = [cue for cue in active if cue.role != "negated"]
-        if joint == "nor" and not active:
-            active, unsure = [_NEITHER], problem is not problems[0]
+    heading, surely = False, True
+    for at, problem in enumerate(problems):
+        joint = problem.whole.joint
+        # "niega fiebre; tos" has a cough, but "niega fiebre; tos; disnea" may be one list.
+        near = [*problems[at + 1 : at + 2], *([] if surely else [problems[at - 1]])]
+        goes_on = joint == "stop" and any(p.whole.joint == "stop" and not p.opening for p in near)
+        active = _survivors(active, problem, heading, goes_on)
+        if joint == "nor" and not any(cue.role in ("negated", "suspected") for cue in active):
+            active, surely = [*active, _NEITHER], at == 0
+        if joint == "with" and (
+            past := [c for c in problems[at - 1].closing if c.role in TIMES | {"history"}]
+        ):
+            problem.inherit(past, surely=False)  # "IAM 2010 con shock"
 
-        if mention.cues:
-            inherited = _still_apply(active, mention.roles, joint)
-            problem.cues += inherited
-            if mention.opening or not heading:
-                active = inherited + [mark.cue for mark in mention.opening if mark.keys != ("?",)]
-                heading = any(is_heading(mention.text, mark) for mark in mention.opening)
-                unsure = False
-        elif active:
-            unsure = unsure or not _surely_reaches(active, joint, closer, heading)
-            problem.cues += active
-            problem.doubtful |= unsure
-
-
-def _says_present(lead: list[Mark]) -> bool:
-    return any(mark.cue.role == "present" for mark in lead)
-
-
-def _restarts(lead: list[Mark]) -> bool:
-    """A phrase ("paciente con") names a new subject; a verb alone ("presenta") keeps the old one."""
-    return any(mark.cue.role == "present" and len(mark.keys) > 1 for mark in lead)
+        own = CONTEXTS.intersection(cue.role for cue in problem.cues)
+        if own:
+            inherited = _still_apply(active, own, joint, heading)
+            problem.inherit(inherited, surely)
+            if problem.opening:
+                reaching = [cue for cue in problem.opening if cue.before or not cue.after]
+                heading = problem.anchor.heading or (heading and bool(inherited))
+                active, surely = inherited + reaching, True
+            elif not heading and own <= {"negated"} | PEOPLE:
+                active = inherited
+        else:
+            surely = not active or (surely and _surely_reaches(active, problems, at, heading))
+            problem.inherit(active, surely)
+            active = active + problem.opening  # a date
+            heading = heading or problem.anchor.heading
 
 
-def _still_apply(active: list[Cue], own: frozenset[Role], joint: Joint) -> list[Cue]:
+def _survivors(active: list[Cue], problem: Problem, heading: bool, goes_on: bool) -> list[Cue]:
+    """The earlier cues that nothing at the start of this problem ends."""
+    clause, joint = problem.whole, problem.whole.joint
+    words = [mark for mark in clause.marks if mark.cue.role not in SEPARATORS] or clause.marks
+    if affirming := [mark for mark in words if mark.cue.role == "present" and mark not in clause.core]:
+        # A phrase ("paciente con") names a new subject; a verb alone ("presenta") keeps the old one.
+        same_subject = joint not in _BREAKS and all(len(mark.keys) == 1 for mark in affirming)
+        return [cue for cue in active if cue.role in PEOPLE and same_subject]
+    if joint in _BREAKS and not heading:
+        return [cue for cue in active if cue.role in PEOPLE or (cue.lists and goes_on)]
+    if words[0].cue.role == "resume":  # "sin fiebre con tos", but "niega fiebre con tos" is unclear
+        ends = joint != "with" or all(cue.qualifying or not cue.closing for cue in active)
+        return [cue for cue in active if cue.role != "negated" or not ends]
+    return active
+
+
+def _still_apply(active: list[Cue], own: frozenset[Role], joint: Joint, heading: bool) -> list[Cue]:
     """The earlier cues that a problem's own ones do not replace."""
     if joint == "nor":
         return active
-    if joint in ("comma", "stop", "but"):
+    if own & {"history", *PEOPLE}:
+        denial = [cue for cue in active if cue.role == "negated" and (joint == "or" or cue.lists)]
+        people = [] if own & PEOPLE or joint in _BREAKS else [cue for cue in active if cue.role in PEOPLE]
+        return (denial if joint not in _BREAKS else []) + people
+    if joint in ("comma", *_BREAKS) and not heading:
         return []
-    if own & {"history", *_PEOPLE}:
-        return [cue for cue in active if cue.role == "negated" and joint == "or"]
-    return [cue for cue in active if cue.role in _PEOPLE]
+    return [cue for cue in active if cue.role in PEOPLE]
 
 
-def _surely_reaches(active: list[Cue], joint: Joint, closer: Joint | None, heading: bool) -> bool:
-    if joint in ("but", "stop"):
+def _surely_reaches(active: list[Cue], problems: list[Problem], at: int, heading: bool) -> bool:
+    joint = problems[at].whole.joint
+    if joint in _BREAKS:
         return False
+    if joint == "with":
+        return all(cue.role in PEOPLE for cue in active)
     if joint in ("or", "nor", "slash") or heading or any(cue.lists for cue in active):
         return True
-    if joint == "comma":
-        return closer is not None and (
-            closer != "and" or not any(cue.weak or cue.role == "suspected" for cue in active)
-        )
-    return not any(cue.weak for cue in active)
-
-
-def _list_closers(problems: list[Problem]) -> list[Joint | None]:
-    """For each problem after a comma, the conjunction that ends its list, if one does."""
-    closers: list[Joint | None] = []
-    closer: Joint | None = None
-    for problem in reversed(problems):
-        if problem.joint != "comma" or problem.mention.cues:
-            closer = problem.joint if problem.joint in ("and", "or", "nor") and not problem.cues else None
-        closers.append(closer)
-    return closers[::-1]
+    if joint != "comma":
+        return not any(cue.weak or cue.role in TIMES for cue in active)
+    # After a comma, the conjunction that ends the list tells.
+    last = next((p for p in problems[at:] if p.whole.joint != "comma" or p.opening), None)
+    if last is None or last.opening:
+        return False
+    if last.whole.joint == "and":
+        return not any(cue.weak or cue.role in TIMES | {"suspected"} for cue in active)
+    return last.whole.joint in ("or", "nor")
 
 
 def _spread_backward(problems: list[Problem]) -> None:
     active: list[Cue] = []
-    unsure = False
+    surely, is_answer = True, False
     joint: Joint = "but"
     for problem in reversed(problems):
-        if problem.cues:
-            active = [mark.cue for mark in problem.mention.closing if mark.cue.role in CUES]
-            unsure = False
+        if problem.closing or any(cue.role in CONTEXTS for cue in problem.opening):
+            active, surely = problem.closing, True
+            is_answer = any(mark.cue.role == "colon" for mark in problem.whole.marks)  # "hta, dm: no"
+        elif any(mark.cue.role == "present" and mark.cue.closing for mark in problem.whole.marks):
+            active = []
         else:
-            active = [cue for cue in active if _reaches_back(cue, joint)]
-            sure = joint == "or" or (joint != "comma" and all(cue.lists for cue in active))
-            unsure = unsure or not sure
-            problem.cues += active
-            problem.doubtful |= unsure and bool(active)
-        joint = problem.joint
+            active = [cue for cue in active if _reaches_back(cue, joint, is_answer)]
+            surely = surely and (joint == "or" or (joint != "comma" and all(cue.lists for cue in active)))
+            for cue in active:
+                if surely or is_answer or cue.lists or cue.maybe_lists or cue.role in TIMES | PEOPLE:
+                    problem.inherit([cue], surely)
+                else:  # "hta y VIH negativo": the cue is probably not meant for it
+                    problem.whole.doubt = "real"
+        joint = problem.whole.joint
 
 
-def _reaches_back(cue: Cue, joint: Joint) -> bool:
-    if joint in ("or", "nor", "slash"):
+def _reaches_back(cue: Cue, joint: Joint, is_answer: bool) -> bool:
+    if joint in ("or", "nor", "slash", "with"):
+        return cue.role != "suspected" or joint != "with"
+    if joint not in ("and", "comma"):
+        return False
+    if is_answer or cue.lists or cue.maybe_lists or cue.role in PEOPLE:
         return True
-    if joint == "and":
-        return cue.lists or cue.maybe_lists or cue.role in _PEOPLE
-    return joint == "comma" and (cue.lists or cue.maybe_lists)
+    if cue.role == "suspected":  # "fiebre y neumonía?"
+        return False
+    return (
+        joint == "and" or (cue.role == "negated" and not cue.weak) or (cue.before and cue.role == "negated")
+    )

@@ -14,18 +14,26 @@ Cues = dict[str, dict[str, list[str]]]
 MAX_PHRASES_A_PATTERN = 10_000
 
 _PLACES = ("before", "after", "opening", "closing")
-_CUE_KEYS = (*_PLACES, "weak", "qualifying", "one_word", "glued", "lists", "maybe_lists", "wording")
+_KINDS = ("weak", "qualifying", "one_word", "lists", "maybe_lists", "unsure")
+_CUE_KEYS = (*_PLACES, *_KINDS, "glued", "wording")
 # Section -> its keys, or None where the file chooses them.
 _SECTIONS: dict[str, tuple[str, ...] | None] = {
     "classes": None,
     "negated": _CUE_KEYS,
     "suspected": _CUE_KEYS,
-    "history": _CUE_KEYS,
+    "history": (*_CUE_KEYS, "ongoing"),
     "family": _CUE_KEYS,
     "other_person": _CUE_KEYS,
     "hypothetical": _CUE_KEYS,
-    "present": ("before", "opening"),
-    "filler": ("opening", "closing", "weak"),
+    "dated": _PLACES,
+    "recent": _PLACES,
+    "studied": _PLACES,
+    "present": _PLACES,
+    "filler": (*_PLACES, "weak"),
+    "details": ("severity", "stage", "control", "other"),
+    "treatment": ("current", "past", "doses"),
+    "pregnancy": ("words", "wording"),
+    "endings": ("drugs", "diseases", "adjectives", "surgery"),
     "relatives": None,
     "sides": ("left", "right", "bilateral"),
     "separators": ("and", "or", "nor", "but"),
@@ -42,6 +50,8 @@ _SECTIONS: dict[str, tuple[str, ...] | None] = {
         "within",
         "causes",
         "accented",
+        "tested",
+        "abbreviations",
     ),
 }
 _CHOICE = re.compile(r"\(([^()]*)\)|\{([^{}]*)\}")
@@ -59,6 +69,16 @@ def cues_of(pack: Pack) -> Cues:
             _extend(cues, document)
         except ValueError as error:
             raise InvalidFile(f"{file} is not a valid cue file: {error}") from None
+    return cues
+
+
+def with_bundled(language: str, stored: Cues) -> Cues:
+    """The cues that an older model holds, a site's among them, with those that are bundled today."""
+    cues = read_cues(language)
+    for section, table in stored.items():
+        for key, patterns in table.items():
+            own = cues.setdefault(section, {}).setdefault(key, [])
+            own += [pattern for pattern in patterns if pattern not in own]
     return cues
 
 

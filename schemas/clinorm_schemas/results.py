@@ -47,6 +47,7 @@ Reason = Literal[
     "code_differs",
     "unknown_status",
     "split_code",
+    "in_pregnancy",
 ]
 REASONS: dict[Reason, str] = {
     "no_match": "The thesaurus seems to have no concept for this.",
@@ -67,7 +68,7 @@ REASONS: dict[Reason, str] = {
     "not_a_diagnosis": "The problem is named as a risk, a contact or something to prevent or screen for.",
     "denied_word": "The entry rules out a kind of the problem, and the best candidate may be of that kind.",
     "several_problems": "The entry may name a further problem that the best candidate does not cover.",
-    "unread_words": "The model has no cues for this language, and the entry has words that may be some.",
+    "unread_words": "The entry has words that are not understood, and that may change this problem.",
     "retired_code": "A coder chose a code for this that the thesaurus no longer has.",
     "decision_undone": "The model learned this from a decision that has been undone or changed.",
     "held_back": "Another part of the entry was not understood, and may change this problem.",
@@ -75,6 +76,7 @@ REASONS: dict[Reason, str] = {
     "says_more": "The best candidate's code states something that the entry does not.",
     "code_differs": "A code typed in the entry does not agree with its words.",
     "unknown_status": "The sender gave a status or a modifier that is not understood.",
+    "in_pregnancy": "The patient seems to be pregnant, which may give this problem another code.",
     "split_code": "The code that this had has been split into several.",
 }
 
@@ -87,6 +89,7 @@ CONTEXT_REASONS: frozenset[Reason] = frozenset(
         "not_a_diagnosis",
         "held_back",
         "past_or_present",
+        "in_pregnancy",
         "unknown_status",
     }
 )

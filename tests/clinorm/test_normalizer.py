@@ -153,6 +153,13 @@ def test_assign_sets_the_code_only_if_it_is_true_of_the_patient(normalizer, text
     assert (finding["about"]["code"], finding["code"]) == (chosen, code)
 
 
+@pytest.mark.parametrize(("text", "code"), [("antecedente de xyz", "I10"), ("xyz resuelta", None)])
+def test_assign_keeps_a_lifelong_problem_unless_the_entry_ends_it(normalizer, text, code):
+    [finding] = normalizer.normalize([text])[0]["findings"]
+    normalizer.assign(finding, "I10", text)
+    assert (finding["assertion"], finding["code"]) == ("history", code)
+
+
 def test_explain_gives_the_cues_and_the_readings_that_were_weighed(normalizer):
     explanation = normalizer.explain("madre con diabetes")
     assert explanation["cues"] == [

@@ -13,7 +13,7 @@ BEFORE = {
     "se descarta": "negated",
     "sospecha de": "suspected",
     "probable": "suspected",
-    "antecedente de": "history",
+    "tuvo": "history",
     "madre con": "family",
     "AF:": "family",
 }
@@ -78,3 +78,22 @@ def test_a_cued_problem_has_no_code_wherever_it_stands_in_a_list(normalizer, pro
     [result] = normalizer.normalize([data.draw(st.sampled_from([text, text.upper(), text.title()]))])
     assert PROBLEMS[problem] not in [finding["code"] for finding in result["findings"]]
     assert result["findings"][at]["assertion"] == (BEFORE | AFTER)[cue]
+
+
+UNKNOWN = ["anulado", "tachar", "zuvirán", "lo dudo", "posibilidades", "error de carga", "qwfp"]
+SIGNS = ["☐", "[ ]", "≠", "↓", "→", "~", "†", "=", "✗", "🙂", "@"]
+JOINTS = [", ", "; ", ": ", ". ", " y ", " con ", " / ", "\n", " - ", " ", " + "]
+
+
+@settings(quick, max_examples=400)
+@given(
+    known=st.lists(problems, min_size=1, max_size=3, unique=True),
+    unread=st.lists(st.sampled_from(UNKNOWN + SIGNS), min_size=1, max_size=2),
+    data=st.data(),
+)
+def test_no_code_is_published_beside_something_unread(normalizer, known, unread, data):
+    first, *others = data.draw(st.permutations(known + unread))
+    text = first + "".join(data.draw(st.sampled_from(JOINTS)) + part for part in others)
+    [result] = normalizer.normalize([data.draw(st.sampled_from([text, text.upper()]))])
+    assert result["status"] == "review"
+    assert [finding["code"] for finding in result["findings"] if finding["code"]] == []

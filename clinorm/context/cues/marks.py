@@ -11,35 +11,48 @@ Role = Literal[
     "family",
     "other_person",  # the problem is that of someone who is no blood relative
     "hypothetical",  # the problem is feared, screened for or prevented
+    # Cues whose meaning depends on the problem's course.
+    "dated",  # "en 2010"
+    "recent",  # "hace 3 días"
+    "studied",  # "en estudio"
+    # Left out at the edge of a clause.
     "present",  # ends the scope of earlier cues
-    # Words that are left out beside a cue or at the edge of a clause.
     "filler",
+    "code",  # a code of the thesaurus, typed in the entry
+    "sign",  # one that is not understood
     "link",
-    "resume",  # a link that also ends a negation: "sin fiebre *con* tos"
+    "resume",  # a link that may join two problems: "con"
     # Words that the matcher sees.
     "word",
     "pseudo",  # holds a cue word, but is no cue
-    "side",
     "bystander",  # a relative after it is not the one who is ill
     "unaffected",  # names a relative, and not as the one who is ill: "muerte de su madre"
     "qualifier",  # ends words that only qualify the problem before them: "dystonia, DYT2 *type*"
+    # Words that it sees first, and that are dropped if they change no code.
+    "side",
+    "detail",
     # Separators.
     "and",
     "or",
     "nor",
     "slash",
     "comma",
-    "stop",  # a full stop, which may only end an abbreviation
-    "but",  # also a semicolon or a new line
+    "colon",
+    "stop",  # a full stop, a semicolon or a new line
+    "but",
 ]
 
-CUES: frozenset[Role] = frozenset(
+CONTEXTS: frozenset[Role] = frozenset(
     {"negated", "suspected", "history", "family", "other_person", "hypothetical"}
 )
+TIMES: frozenset[Role] = frozenset({"dated", "recent", "studied"})
+CUES = CONTEXTS | TIMES
+PEOPLE: frozenset[Role] = frozenset({"family", "other_person"})
 INDIRECT: frozenset[Role] = frozenset({"other_person", "hypothetical"})
 LINKS: frozenset[Role] = frozenset({"link", "resume"})
-INERT: frozenset[Role] = LINKS | {"word", "bystander", "qualifier"}  # change nothing by themselves
-SEPARATORS: frozenset[Role] = frozenset({"and", "or", "nor", "slash", "comma", "stop", "but"})
+WORDS: frozenset[Role] = frozenset({"word", "pseudo", "bystander", "unaffected", "qualifier"})
+DETAILS: frozenset[Role] = frozenset({"side", "detail"})
+SEPARATORS: frozenset[Role] = frozenset({"and", "or", "nor", "slash", "comma", "colon", "stop", "but"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +60,7 @@ class Cue:
     """What a phrase does, and where it may stand to do it."""
 
     role: Role
-    value: str | None = None  # the side, or the relative's name
+    value: str | None = None  # the side, the kind of detail, the relative's name or the code
     opening: bool = False  # at the start of a clause
     closing: bool = False  # at its end
     before: bool = False  # also inside one, governing the words after it
@@ -57,6 +70,8 @@ class Cue:
     one_word: bool = False  # a cue only before a single word: "non-smoker", but "non-toxic goitre"
     lists: bool = False  # reaches over a whole list
     maybe_lists: bool = False  # may or may not
+    unsure: bool = False  # may mean something else, so a person confirms it
+    ongoing: bool = False  # puts a problem in the past without ending it: "antecedente de"
 
 
 WORD = Cue("word")

@@ -1,0 +1,1 @@
+"""Finds the cues, details, signs and separators in a text."""

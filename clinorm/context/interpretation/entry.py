@@ -1,0 +1,67 @@
+"""What one part of an entry means for the others: pregnancy, an operation, or something unread."""
+
+from itertools import pairwise
+
+from clinorm.context.interpretation.reading import Reading
+from clinorm.context.language import Language
+from clinorm.context.matches import LIKELY, Matches, best_code, stands
+from clinorm.context.scope import Problem
+from clinorm_schemas.results import CONTEXT_REASONS
+
+_OBSTETRIC = ("O", "Z33", "Z34", "Z35", "Z3A")
+_UNCHANGED_BY_PREGNANCY = ("O", "P", "Z", "U", "V", "W", "X", "Y")
+
+
+def hold_back(problems: list[Problem], readings: list[Reading], language: Language) -> None:
+    """Nothing is published beside something unread, since that may be a cue for any other part."""
+    for (_, reading), (following, _) in pairwise(zip(problems, readings, strict=True)):
+        if following.whole.joint == "colon" and not reading.unread:  # a heading, though it names a concept
+            reading.reason, reading.unread = "unclear_context", True
+    operated = [any(key.endswith(language.surgery) for m in p.whole.core for key in m.keys) for p in problems]
+    if any(operated):  # "colelitiasis, colecistectomía"
+        for reading, is_operation in zip(readings, operated, strict=True):
+            course = language.concepts.course(best_code(reading.match) or "")
+            if not is_operation and reading.assertion == "present" and course not in ("lifelong", "symptom"):
+                reading.reason = reading.reason if reading.unread else "past_or_present"
+    if any(reading.unread for reading in readings):
+        for reading in readings:
+            if not reading.unread and reading.reason not in CONTEXT_REASONS:
+                reading.reason = "held_back"
+
+
+def changed_by_pregnancy(problems: list[Problem], readings: list[Reading], language: Language) -> list[int]:
+    """The places of the readings whose ICD code is not the one for a pregnant patient, if she is one."""
+    codes = [best_code(reading.match) or "" for reading in readings]
+    is_pregnant = any(
+        reading.assertion in ("present", "suspected")
+        and (
+            (code.startswith(_OBSTETRIC) and stands(reading.match))
+            or any(mark.keys[0] in language.pregnancy for mark in problem.whole.core)
+        )
+        for problem, reading, code in zip(problems, readings, codes, strict=True)
+    )
+    return [
+        at
+        for at, (reading, code) in enumerate(zip(readings, codes, strict=True))
+        if is_pregnant
+        and (reading.assertion == "present" or reading.holds)
+        and reading.reason not in CONTEXT_REASONS
+        and not (reading.unread and reading.reason)
+        and not code.startswith(_UNCHANGED_BY_PREGNANCY)
+        and not language.pregnancy.intersection(" ".join(language.names.wordings(code)).split())
+    ]
+
+
+def in_pregnancy(problem: Problem, language: Language) -> list[str]:
+    return [f"{problem.anchor.wording} {wording}" for wording in language.wordings["pregnancy"]]
+
+
+def apply_pregnancy(problem: Problem, reading: Reading, matches: Matches, language: Language) -> None:
+    """Gives the reading its obstetric code if that is sure, and else holds it back."""
+    found = [matches.found[text] for text in in_pregnancy(problem, language)]
+    obstetric = [match for match in found if (best_code(match) or "").startswith("O")]
+    best = max(obstetric, key=lambda match: match.confidence, default=None)
+    if best and best.confidence >= LIKELY:
+        reading.match = best
+    if reading.reason or not (best and best.reason is None):
+        reading.reason = "in_pregnancy"

@@ -1,0 +1,29 @@
+"""All that is fixed when a model is loaded: its cues, its word lists and its concepts' names."""
+
+from clinorm.context.cues.marks import CONTEXTS
+from clinorm.context.cues.scanner import Scanner
+from clinorm.context.names import Names
+from clinorm.languages.cues import Cues
+from clinorm.match.matcher import Matcher
+
+
+class Language:
+    def __init__(self, matcher: Matcher, cues: Cues) -> None:
+        self.matcher, self.concepts = matcher, matcher.concepts
+        self.scanner = Scanner(cues, matcher)
+        self.phrases = phrases = self.scanner.phrases
+        self.names = Names(self.scanner, matcher.concepts)
+        self.has_cues = bool(cues.get("negated", {}).get("before"))
+        short_forms = matcher.model.retriever.vocabulary.lexicon.short_forms
+        self._initials = {short for short, meanings in short_forms.items() if " " in meanings[0]}
+        self.generic = phrases.wordings("words", "generic")
+        self.pregnancy = phrases.wordings("pregnancy", "words")
+        self.diseases = phrases.endings("diseases")
+        self.adjectives = phrases.endings("adjectives")
+        self.surgery = phrases.endings("surgery")
+        # How a thesaurus words each context, as in "antecedente familiar de".
+        self.wordings = {name: list(phrases.written(name, "wording")) for name in (*CONTEXTS, "pregnancy")}
+
+    def is_short_form(self, wording: str) -> bool:
+        """Whether it stands for several words, with or without a type: "hta", "dm2"."""
+        return wording.rstrip("0123456789") in self._initials

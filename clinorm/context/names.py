@@ -1,0 +1,146 @@
+"""What a concept's own terms say: the contexts, words, denials and details in them.
+
+Only the thesaurus can tell. History cannot: sites file "sospecha de hta" under plain hypertension.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from clinorm.context.clause import Clause
+from clinorm.context.cues.marks import CONTEXTS, DETAILS, LINKS, SEPARATORS, Mark, Role
+from clinorm.context.cues.scanner import Scanner
+from clinorm.context.memo import remembered
+from clinorm.model.concepts import Concepts
+from clinorm.text.fold import fold
+
+_STEM = 5  # letters by which two words count as forms of one
+_CATEGORY = 3  # characters that the codes of an ICD category share
+_NO_CONTENT = LINKS | SEPARATORS
+
+
+class Names:
+    def __init__(self, scanner: Scanner, concepts: Concepts) -> None:
+        self._scanner, self._concepts, self._lack = scanner, concepts, scanner.phrases.lack
+        self._generic = stems(scanner.phrases.wordings("words", "generic"))
+        self.contexts = remembered(self._contexts)
+        self.named_contexts = remembered(self._named_contexts)
+        self.wordings = remembered(self._wordings)
+        self.stems = remembered(self._stems)
+        self.details = remembered(self._details)
+        self.category_details = remembered(self._category_details)
+        self._category_names = remembered(self._affirmed_in)
+        self.marks = remembered(scanner.scan)
+
+    def _named_contexts(self, code: str) -> frozenset[Role]:
+        """The contexts in the concept's own name: {"family"} for "family history of diabetes"."""
+        return self._edge_contexts(self._concepts.terms(code)[0])
+
+    def _contexts(self, code: str) -> frozenset[Role]:
+        """The contexts in its name, or else in half of its terms: one stray synonym is not enough."""
+        if roles := self.named_contexts(code):
+            return roles
+        found = [self._edge_contexts(term) for term in self._concepts.terms(code)]
+        return frozenset(role for role in CONTEXTS if 2 * sum(role in roles for roles in found) >= len(found))
+
+    def _edge_contexts(self, term: str) -> frozenset[Role]:
+        if self._scanner.is_plain(term, fold(term).split()) or not (marks := self.marks(term)):
+            return frozenset()
+        clause = Clause(term, marks)
+        return CONTEXTS.intersection(mark.cue.role for mark in clause.cues if clause.core)
+
+    def _wordings(self, code: str) -> list[str]:
+        return [fold(term) for term in self._concepts.terms(code)]
+
+    def _stems(self, code: str) -> set[str]:
+        return stems(" ".join(self.wordings(code)).split())
+
+    def has_words(self, code: str, words: Iterable[str]) -> bool:
+        """Whether the concept's terms hold every one of the words that says anything."""
+        return self.stems(code) >= stems(word for word in words if len(word) > 2) - self._generic
+
+    def touches(self, code: str, core: list[Mark], matched: str = "") -> bool:
+        """Whether the concept's terms and `matched` have half of these words."""
+        own, wanted = self.stems(code) | stems(fold(matched).split()), stems(content(core)) - self._generic
+        return 2 * len(wanted & own) >= len(wanted)
+
+    def has_phrase(self, code: str, words: tuple[str, ...]) -> bool:
+        phrase = f" {fold(' '.join(words))} "
+        return any(phrase in f" {wording} " for wording in self.wordings(code))
+
+    def denied(self, term: str) -> set[str]:
+        """The stems of the words that come after a "no" or a "loss of" in a term."""
+        keys = _keys(self.marks(term))
+        at = next((at for at in range(len(keys)) if self._begins_with_lack(keys[at:])), len(keys))
+        return stems(keys[at + 1 :])
+
+    def denies(self, code: str, word: str, matched: str = "") -> bool:
+        return any(word[:_STEM] in self.denied(term) for term in (matched, *self._concepts.terms(code)))
+
+    def affirms(self, term: str, word: str) -> bool:
+        """Whether a term has this word and denies nothing: the opposite of "no" and the word."""
+        marks = self.marks(term)
+        return word[:_STEM] in stems(_keys(marks)) and not self.says_lack(marks)
+
+    def says_lack(self, marks: list[Mark]) -> bool:
+        keys = _keys(marks)
+        return any(self._begins_with_lack(keys[at:]) for at in range(len(keys)))
+
+    def _begins_with_lack(self, keys: tuple[str, ...]) -> bool:
+        return keys[:1] in self._lack or keys[:2] in self._lack
+
+    def is_lack_of(self, code: str, core: list[Mark]) -> bool:
+        """Whether the concept is the want of what `core` names, as "loss of appetite" is of "appetite"."""
+        named = set(content(core))
+        for marks in map(self.marks, self._concepts.terms(code)):
+            words = set(content(marks))
+            if named < words and len(words - named) == 1 and self.says_lack(marks):
+                return True
+        return False
+
+    def _details(self, code: str) -> set[str]:
+        """The kinds of detail that the concept's terms state."""
+        marks = (mark for term in self._concepts.terms(code) for mark in self._scanner.scan(term))
+        return {kind_of(mark) for mark in marks if mark.cue.role in DETAILS}
+
+    def _category_details(self, category: str) -> set[str]:
+        # A category's seventh characters repeat what the shorter codes say.
+        codes = [code for code in self._categories.get(category, ()) if len(code) < 8]
+        return {kind for code in codes for kind in self._details(code)}
+
+    def complicated_by(self, code: str, words: Iterable[str]) -> list[str]:
+        """The other codes of its category whose names add these words, the plainest first."""
+        wanted = stems(word for word in words if len(word) > 3) - self._generic
+        if wanted <= self.stems(code):
+            return []
+        return [other for other, own in self._category_names(code[:_CATEGORY]) if wanted <= own]
+
+    def _affirmed_in(self, category: str) -> list[tuple[str, set[str]]]:
+        concepts = self._concepts
+        codes = [code for code in self._categories.get(category, ()) if concepts.selectable(code)]
+        names = {code: concepts.coding(code)["display"] for code in codes if len(code) < 8}
+        found = [(code, stems(fold(name).split()) - self.denied(name)) for code, name in names.items()]
+        return sorted(found, key=lambda named: len(named[1]))
+
+    @cached_property
+    def _categories(self) -> dict[str, list[str]]:
+        """The codes of each ICD category. Other thesauri have none."""
+        categories: dict[str, list[str]] = {}
+        for code in self._concepts.codes if self._concepts.is_icd else ():
+            categories.setdefault(code[:_CATEGORY], []).append(code)
+        return categories
+
+
+def kind_of(detail: Mark) -> str:
+    return "side" if detail.cue.role == "side" else detail.cue.value or ""
+
+
+def stems(words: Iterable[str]) -> set[str]:
+    return {word[:_STEM] for word in words}
+
+
+def content(marks: list[Mark]) -> tuple[str, ...]:
+    return _keys([mark for mark in marks if mark.cue.role not in _NO_CONTENT])
+
+
+def _keys(marks: list[Mark]) -> tuple[str, ...]:
+    return tuple(key for mark in marks for key in mark.keys)

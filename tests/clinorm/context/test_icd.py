@@ -1,0 +1,48 @@
+"""What only an ICD list's categories and chapters can tell."""
+
+import pytest
+
+from clinorm import Normalizer
+from clinorm.thesaurus import Concept
+from clinorm_trainer.options import TrainingOptions
+from clinorm_trainer.train import train
+from tests.clinorm.context.notation import describe, meets
+
+TERMS = {
+    "K80.5": "coledocolitiasis",
+    "K80.3": "cálculo de conducto biliar con colangitis",
+    "K83.0": "colangitis",
+    "F32.9": "depresión",
+    "F32.2": "episodio depresivo grave sin síntomas psicóticos",
+    "L40.9": "psoriasis",
+    "D64.9": "anemia",
+    "O99.0": "anemia en el embarazo",
+    "Z33.1": "gestante",
+}
+
+
+@pytest.fixture(scope="module")
+def icd():
+    thesaurus = {code: Concept(code, [term]) for code, term in TERMS.items()}
+    return Normalizer.load(train(thesaurus, [], TrainingOptions("es", starter=False)).to_bytes())
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("psoriasis severa", "present =L40.9"),
+        ("depresión severa", "not:F32.9"),
+        ("gestante, anemia", "present =Z33.1 | present =O99.0"),
+        ("gestante, psoriasis", "present =Z33.1 | review in_pregnancy"),
+        ("no gestante, anemia", "not:O99.0"),
+        ("psoriasis con colangitis", "present =L40.9 | present =K83.0"),
+    ],
+)
+def test_case(icd, text, expected):
+    [result] = icd.normalize([text])
+    assert meets(result, expected), describe(result)
+
+
+def test_a_combination_code_beats_its_parts(icd):
+    [finding] = icd.normalize(["coledocolitiasis con colangitis"])[0]["findings"]
+    assert finding["candidates"][0]["code"] == "K80.3"
