@@ -12,7 +12,7 @@ import typer
 
 from clinorm import Normalizer
 from clinorm_worker.messages import MessageFormat, decoder, to_fhir
-from clinorm_worker.messages.fhir_results import CLINICAL
+from clinorm_worker.messages.fhir_statuses import CLINICAL
 
 CONDITION = {
     "resourceType": "Condition",

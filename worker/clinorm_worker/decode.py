@@ -39,7 +39,7 @@ class Decoder:
             says_something = False
             for index, found in enumerate(self._read(message, topic, key)):
                 if type(found) is Listed:
-                    said.append((found, place_of(timestamp, message.offset(), index)))
+                    said.append((found, place_of(timestamp, message.offset() or 0, index)))
                     speakers.append(message)
                     says_something |= not found.if_known
                 else:

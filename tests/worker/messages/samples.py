@@ -11,7 +11,7 @@ from clinorm_schemas.standing import standing
 from clinorm_worker.batch import Batch
 from clinorm_worker.decode import Decoder
 from clinorm_worker.messages import MessageFormat, decoder
-from clinorm_worker.messages.fhir_results import CLINICAL, VERIFICATION
+from clinorm_worker.messages.fhir_statuses import CLINICAL, VERIFICATION
 
 PID = "PID|1||P1^^^H^MR||PEREZ^ANA"
 PV1 = "PV1|1|I" + "|" * 17 + "V1"

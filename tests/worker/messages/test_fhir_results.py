@@ -5,7 +5,7 @@ import pytest
 from clinorm.answer import answer
 from clinorm.icd.codes import ICD10
 from clinorm_worker.messages import MessageFormat, decoder, fhir_writer, to_fhir
-from clinorm_worker.messages.fhir_results import CLINICAL
+from clinorm_worker.messages.fhir_statuses import CLINICAL
 from tests.worker.messages.samples import PID, Topic, bundle, condition, encoded, hl7, status, valid
 
 LOCAL = {"system": "urn:example:local", "code": "L1"}
@@ -164,3 +164,19 @@ def test_a_sites_pack_adds_statuses_and_relatives(normalizer, tmp_path):
     [result] = answer(decoder(MessageFormat(format="fhir"), tmp_path)(sent)[:1], normalizer, None)
     result["findings"][0]["relative"] = "mutter"
     assert status(fhir_writer(tmp_path)(result)["entry"][0]["resource"], "relationship") == "MTH"
+
+
+def test_a_family_history_code_is_not_given_as_what_the_relative_has(output):
+    about = {"code": "Z82.49", "system": None, "version": None, "display": "historia familiar"}
+    candidates = [{"code": code, "display": code, "score": 1.0} for code in ("Z82.49", "I10")]
+    [resource] = output(condition("padre con hta"), about=about, code="Z82.49", candidates=candidates)
+    assert (codes(resource["reasonCode"][0]), codes(resource["condition"][0]["code"])) == (
+        ["Z82.49"],
+        ["I10"],
+    )
+
+
+def test_a_denial_that_we_cannot_code_leaves_the_senders_condition_alone(output):
+    sent = condition(verification="confirmed", code={"text": "no madrugador", "coding": [LOCAL]})
+    [resource] = output(sent, assertion="negated")
+    assert {name: value for name, value in resource.items() if name != "meta"} == sent

@@ -70,6 +70,7 @@ def test_a_withdrawal_is_repeated_only_when_its_message_is(normalizer):
     for at, withdrawals in ((5, 1), (6, 1), (5, 2)):
         topic.send(visit(dg1("hta")), at=at)
         assert [result["status"] for result in topic.results].count("withdrawn") == withdrawals
+    assert {result["patient"] for result in topic.results} == {"P1^^^H"}
 
 
 @pytest.mark.parametrize("change", [dg1("", "D"), dg1("hta", "D"), dg1("hta", "U")])

@@ -3,36 +3,29 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
 from clinorm.icd.codes import as_published
 from clinorm.languages.messages import relatives_roles
-from clinorm.readers.conditions import STATUS_FIELDS, is_abated, status_values
+from clinorm.readers.conditions import STATUS_FIELDS
 from clinorm.readers.fhir import Json, objects_at, text_at
 from clinorm_schemas.results import Coding, Finding, Result
+from clinorm_worker.messages.fhir_statuses import (
+    STATED,
+    VERIFICATION,
+    concept_of,
+    contradicted,
+    with_statuses,
+)
 
-CLINICAL = "http://terminology.hl7.org/CodeSystem/condition-clinical"
-VERIFICATION = "http://terminology.hl7.org/CodeSystem/condition-ver-status"
 ENTRY_SYSTEM = "urn:clinorm:entry"
 STATUS_SYSTEM = "urn:clinorm:status"
 MODEL_SYSTEM = "urn:clinorm:model"
 ROLES = "http://terminology.hl7.org/CodeSystem/v3-RoleCode"
 
-_OVER = ("inactive", "resolved", "remission")
-_DOUBTED = ("provisional", "differential", "unconfirmed")
-_SYSTEMS = {"clinicalStatus": CLINICAL, "verificationStatus": VERIFICATION}
-_CODES = {
-    "clinicalStatus": (*_OVER, "active", "recurrence", "relapse"),
-    "verificationStatus": (*_DOUBTED, "refuted", "confirmed"),
-}
-# The statuses in which FHIR says each assertion. The first field is the one that a sender says it in.
-_STATED: dict[str, dict[str, tuple[str, ...]]] = {
-    "negated": {"verificationStatus": ("refuted",), "clinicalStatus": _OVER},
-    "suspected": {"verificationStatus": _DOUBTED},
-    "history": {"clinicalStatus": _OVER},
-}
 _UNKNOWN = {
     "extension": [
         {"url": "http://hl7.org/fhir/StructureDefinition/data-absent-reason", "valueCode": "unknown"}
@@ -63,7 +56,7 @@ def to_fhir(result: Result, roles: Mapping[str, str] | None = None) -> Json | No
         if resource["resourceType"] == "FamilyMemberHistory":
             relative = resource["relationship"]
             role = (roles or relatives_roles()).get(relative.get("text", ""), "FAMMEMB")  # any relative
-            relative |= _status(ROLES, role)
+            relative |= concept_of(ROLES, role)
         entries.append({"fullUrl": f"urn:uuid:{uuid}", "resource": resource})
     return {
         "resourceType": "Bundle",
@@ -89,16 +82,19 @@ def _resources(result: Result, original: Json) -> Iterator[tuple[Json, str]]:
     text, findings = result["text"], result["findings"]
     if result["status"] == "withdrawn":
         original.pop("clinicalStatus", None)  # con-5
-        yield original | {"verificationStatus": _status(VERIFICATION, "entered-in-error")}, "withdrawn"
+        yield original | {"verificationStatus": concept_of(VERIFICATION, "entered-in-error")}, "withdrawn"
         return
     whole = {"text": text} | next(iter(objects_at(original, "code")), {})
     senders = base = original | {"code": whole}
     if len(findings) == 1 and _is_one_with(senders, findings[0], result):
         yield from _of_finding(senders, whole, findings[0], result)
         return
+    if len(findings) == 1 and not findings[0]["about"] and findings[0]["assertion"] != "family":
+        yield with_statuses(senders, result.get("assertion"), result, as_sent=True), findings[0]["status"]
+        return  # with no code, we have nothing to set beside it
     # The sender's codings and statuses are of its whole text, so they stay with it and are not changed.
     if "id" in original or "coding" in whole or any(name in original for name in STATUS_FIELDS):
-        yield _with_statuses(senders, result.get("assertion"), result, True), "split"
+        yield with_statuses(senders, result.get("assertion"), result, as_sent=True), "split"
     base = {name: value for name, value in base.items() if name not in _OF_THE_WHOLE}
     base["note"] = [*objects_at(base, "note"), {"text": text}]
     for finding in findings:
@@ -121,36 +117,18 @@ def _is_one_with(senders: Json, finding: Finding, result: Result) -> bool:
         return "coding" not in senders["code"]
     if reading == result.get("assertion", "present"):
         return True
-    return not (_contradicted(senders, reading, result) or (codes_other and reading in _STATED))
-
-
-def _contradicted(base: Json, reading: str, result: Result) -> list[str]:
-    """The sender's statuses that cannot stand beside our reading."""
-    said = result.get("assertion", "present")
-    if reading == said:
-        return []
-    wanted = _STATED.get(reading, {})
-    return [
-        name
-        for name in STATUS_FIELDS
-        if name in base
-        and (
-            not _standard(base, name, wanted[name])
-            if name in wanted
-            else name == "verificationStatus" and said in ("negated", "suspected")
-        )
-    ]
+    return not (contradicted(senders, reading, result) or (codes_other and reading in STATED))
 
 
 def _of_finding(base: Json, code: Json, finding: Finding, result: Result) -> Iterator[tuple[Json, str]]:
-    reading, code = _reading(finding), _with_codings(code, finding)
-    if reading == "family":
+    if (reading := _reading(finding)) == "family":
         for relative in (finding["relative"] or "").split(", "):
-            yield _family_history(base, code, relative), finding["status"]
+            yield _family_history(base, code, finding, relative), finding["status"]
         return
-    dropped = _contradicted(base, reading, result)
+    code = _with_codings(code, finding)
+    dropped = contradicted(base, reading, result)
     condition = {name: value for name, value in base.items() if name not in dropped} | {"code": code}
-    yield _with_statuses(condition, reading, result), finding["status"]
+    yield with_statuses(condition, reading, result), finding["status"]
 
 
 def _with_codings(code: Json, finding: Finding) -> Json:
@@ -163,37 +141,18 @@ def _with_codings(code: Json, finding: Finding) -> Json:
     return code | {"coding": codings} if codings else code
 
 
-def _with_statuses(base: Json, reading: str | None, result: Result, as_sent: bool = False) -> Json:
-    """Fills in the statuses that are missing, and puts FHIR's code beside a sender's own word for one."""
-    condition, stated = dict(base), _STATED.get(reading or "", {})
-    decisive = next(iter(stated), None) if reading == result.get("assertion") else None
-    defaults = {name: codes[0] for name, codes in stated.items()}
-    if is_abated(base) or reading == "history":
-        defaults["clinicalStatus"] = "resolved"
-    elif not (as_sent or result.get("unknown_status")):
-        defaults.setdefault("clinicalStatus", "active")  # con-3 wants one on every problem-list item
-    for name, system in _SYSTEMS.items():
-        if name not in base:
-            if name in defaults:
-                condition[name] = _status(system, defaults[name])
-            continue
-        given = base[name] if isinstance(base[name], dict) else {"text": str(base[name])}
-        codings = objects_at(given, "coding")
-        if not any(coding.get("system") == system for coding in codings):
-            code = _standard(base, name, _CODES[name]) or (stated[name][0] if name == decisive else None)
-            if not code and name == "clinicalStatus" and not result.get("unknown_status"):
-                code = None if result.get("assertion") else "active"
-            codings += [{"system": system, "code": code}] if code else []
-        condition[name] = given | {"coding": codings} if codings else given
-    return condition
-
-
-def _standard(condition: Json, field: str, codes: tuple[str, ...]) -> str | None:
-    values = [value.lower() for value in status_values(condition, field)]
-    return next((code for code in codes if code in values), None)
-
-
-def _family_history(base: Json, code: Json, relative: str) -> Json:
+def _family_history(base: Json, code: Json, finding: Finding, relative: str) -> Json:
+    reason = {}
+    if (about := finding["about"]) and about["code"] == finding["code"]:
+        # "Family history of asthma" is true of the patient. What the relative has is the candidate that
+        # led to it, which has the same score.
+        reason = {"reasonCode": [_with_codings({}, finding)]}
+        for first, other in pairwise(finding["candidates"][:2]):
+            if (first["code"], first["score"]) == (about["code"], other["score"]):
+                problem: Coding = {**about, "code": other["code"], "display": other["display"]}
+                code = code | {"coding": [fhir_coding(problem) | {"userSelected": False}]}
+    else:
+        code = _with_codings(code, finding)
     kept = ("identifier", "contained", "note", "modifierExtension", "implicitRules")
     # This resource has no field for the sender's statuses.
     statuses = [
@@ -207,6 +166,7 @@ def _family_history(base: Json, code: Json, relative: str) -> Json:
         "status": "partial",
         "patient": base["subject"],
         "relationship": {"text": relative} if relative else {},
+        **reason,
         "condition": [{"code": code} | ({"extension": statuses} if statuses else {})],
     }
 
@@ -258,10 +218,6 @@ def _meta(original: Json, kind: str, status: str, model: str) -> Json:
     return meta | {
         "tag": [*tags, {"system": STATUS_SYSTEM, "code": status}, {"system": MODEL_SYSTEM, "code": model}]
     }
-
-
-def _status(system: str, code: str) -> Json:
-    return {"coding": [{"system": system, "code": code}]}
 
 
 def _is_id(text: str) -> bool:

@@ -37,6 +37,7 @@ class Listed(NamedTuple):
     # The message changes this member or, if it is empty, any. If there is none, `otherwise` says why.
     needs: str | None = None
     otherwise: str = ""
+    patient: str = ""  # whose list it is, for the withdrawals
 
 
 def place_of(revision: int, offset: int = 0, index: int = 0) -> str:
@@ -137,7 +138,8 @@ class Lists:
         for index, key, place in reversed(touched):
             if key not in done:
                 done.add(key)
-                yield from ((index, withdrawal) for withdrawal in self._dropped(key, place))
+                whose = {"patient": patient} if (patient := said[index][0].patient) else {}
+                yield from ((index, withdrawal | whose) for withdrawal in self._dropped(key, place))
         self._db.commit()
 
     def _has(self, key: str, member: str = "") -> bool:

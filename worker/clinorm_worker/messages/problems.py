@@ -134,7 +134,8 @@ class _Diagnoses:
 
     def lists(self) -> Iterator[Listed]:
         for name, ids in self._ids.items():
-            yield Listed(name, ids, whole := self._snapshots and name not in self._partial)
+            whole = self._snapshots and name not in self._partial
+            yield Listed(name, ids, whole, patient=name[3])
             if whole and name[2] == "VISIT":
                 yield self._former[name]
 
@@ -150,7 +151,7 @@ def _description(coded: list[str]) -> str:
 
 
 def _codings(coded: list[str], default_system: str) -> list[Json]:
-    codings = []
+    codings: list[Json] = []
     for code, display, system in (coded[:3], coded[3:6]):
         if code and (display or system or (default_system and code != _description(coded))):
             name = system or ("" if codings else default_system)
