@@ -53,7 +53,9 @@ def test_every_message_is_accounted_for(normalizer, sent):
 
 
 def test_an_entry_with_too_many_problems_is_rejected_whole(normalizer):
-    sent = [Message(None, orjson.dumps({"id": n, "text": "hta; " * n})) for n in (50, 51)]
+    sent = [
+        Message(None, orjson.dumps({"id": n, "text": "; ".join((["hta", "asma"] * n)[:n])})) for n in (50, 51)
+    ]
     batch = run(normalizer, sent)
     assert [len(result["findings"]) for result in batch.results] == [50, 0]
     assert [rejection["reason"] for rejection in batch.rejections()] == ["too_many_problems"]
