@@ -16,6 +16,7 @@ from clinorm_worker.messages.records import id_in_key
 
 log = logging.getLogger(__name__)
 
+MAX_PROBLEMS = 10_000  # in one record
 _OWN = MessageFormat()
 
 
@@ -74,7 +75,10 @@ class Decoder:
             if value is None:
                 id_field = self._formats.get(topic, _OWN).id_field
                 return [{"id": id_in_key(key, id_field) if key else None, "withdrawn": True}]
-            return (read or self._own_format)(value)
+            found = (read or self._own_format)(value)
+            if len(found) > MAX_PROBLEMS and sum(type(one) is not Listed for one in found) > MAX_PROBLEMS:
+                raise InvalidMessage("too_large", f"over {MAX_PROBLEMS:,} problems in one record")
+            return found
         except InvalidMessage as problem:
             return [InvalidMessage(problem.reason, problem.detail)]
         except Exception:

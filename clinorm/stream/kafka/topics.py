@@ -65,7 +65,7 @@ def topic_config(client: AdminClient, topic: str) -> dict[str, str] | None:
 
 def _new(settings: Settings, name: str, replicas: int) -> NewTopic:
     config = {"min.insync.replicas": "2"} if replicas >= SAFE_REPLICAS else {}
-    if name == settings.decisions_topic:
+    if name in (settings.decisions_topic, settings.lists_topic):
         return NewTopic(name, 1, replicas, config=config | DECISIONS_CONFIG)
     return NewTopic(name, settings.partitions, replicas, config=config)
 

@@ -134,3 +134,8 @@ def test_what_stands_after_fhir_messages(normalizer, name):
 def test_a_delete_that_cannot_be_followed_is_rejected(normalizer, search):
     topic = Topic(normalizer, format="fhir").send(NAMED, request("DELETE", f"Condition?{search}"))
     assert (len(topic.results), [r["reason"] for r in topic.rejected]) == (1, ["missing_id"])
+
+
+def test_a_record_of_too_many_problems_is_refused_whole(normalizer):
+    topic = Topic(normalizer, format="hl7v2").send(visit(*["DG1|||tos"] * 10_001))
+    assert (topic.results, [r["reason"] for r in topic.rejected]) == ([], ["too_large"])

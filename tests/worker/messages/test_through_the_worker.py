@@ -3,7 +3,8 @@ import json
 import pytest
 
 from benchmarks.cluster import Cluster, fresh_settings, wait_for
-from clinorm.stream.kafka import ensure_topics, producer, read_topics
+from clinorm.stream.kafka import admin, ensure_topics, producer, read_topics
+from clinorm.stream.kafka.topics import topic_config
 from clinorm_schemas.standing import standing
 from clinorm_worker.commands.tail import current_results
 from clinorm_worker.decode import Decoder
@@ -105,6 +106,7 @@ def test_a_snapshot_withdraws_what_another_worker_and_the_last_release_published
     wait_for(lambda: len(states()) == 3 and states()[old["id"]] == "withdrawn")
     assert states()[other.results[0]["id"]] == "withdrawn"
     assert list(states().values()).count("coded") == 1
+    assert topic_config(admin(settings), settings.lists_topic)["cleanup.policy"] == "compact"
 
 
 def parameters(**parameter):

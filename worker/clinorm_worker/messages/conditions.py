@@ -75,6 +75,7 @@ def _id_of(resource: Json, item: Json) -> Any:
 def _contained(container: Json, reference: str, statuses: Statuses) -> Iterator[Any]:
     """A contained resource's id counts only within its container, and it goes when that leaves it out."""
     resources, ids = objects_at(container, "contained"), []
+    by_reference = {f"#{text_at(inner, 'id')}": inner for inner in resources}
     for inner in resources:
         if (kind := text_at(inner, "resourceType")) in _NOT_READ:
             yield InvalidMessage("nothing_to_code", _NOT_READ[kind])
@@ -82,13 +83,13 @@ def _contained(container: Json, reference: str, statuses: Statuses) -> Iterator[
             yield InvalidMessage("missing_id", "a contained Condition or its container has no id")
         elif kind == "Condition":
             ids.append(f"{reference}#{inner['id']}")
-            condition = inner | {name: container[name] for name in ("meta",) if name in container}
+            condition = inner | ({"meta": container["meta"]} if "meta" in container else {})  # its labels
             if modifiers := objects_at(container, "modifierExtension"):
                 condition["modifierExtension"] = objects_at(inner, "modifierExtension") + modifiers
             if (subject := text_at(inner, "subject", "reference")) == "#":
                 condition["subject"] = {"reference": reference}
-            elif patients := [other for other in resources if f"#{text_at(other, 'id')}" == subject]:
-                condition["contained"] = patients
+            elif subject in by_reference:
+                condition["contained"] = [by_reference[subject]]
             yield condition_entry(condition, ids[-1], statuses)
     if reference:
         yield Listed(("contained", reference), ids, whole=True, if_known=not ids)
