@@ -5,7 +5,10 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
+from random import Random
+from string import ascii_lowercase
 from typing import Any, Self
 
 import orjson
@@ -88,6 +91,19 @@ class Feed(_Background):
     def __exit__(self, *_: object) -> None:
         self._delivery.patient = False  # a run that has failed may have left the broker down
         super().__exit__()
+
+
+def send_swelling(settings: Settings, count: int) -> None:
+    """That many entries with 200 KB of spaces, and as many with 333 problems, packed by zstd."""
+    client = kafka.producer(settings, {"compression.type": "zstd"})
+    pairs = ["".join(pair) for pair in product(ascii_lowercase, repeat=2)]
+    for number in range(2 * count):
+        entry = {"id": f"swelling-{number}", "text": "asma", "metadata": " " * 200_000}
+        if number >= count:
+            entry = {"id": entry["id"], "text": ";".join(Random(number).sample(pairs, 333))}
+        client.produce(settings.entries_topic, orjson.dumps(entry), entry["id"])
+        client.poll(0)
+    client.flush()
 
 
 class Ledger(_Background):

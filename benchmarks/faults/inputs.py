@@ -2,15 +2,14 @@
 
 import time
 from collections import Counter
-from itertools import cycle, islice, product
-from random import Random
-from string import ascii_lowercase
+from itertools import cycle, islice
 
 import orjson
 
 from benchmarks.cluster import wait_for
 from benchmarks.faults.run import SABOTAGED, Run
 from benchmarks.faults.sabotage import POISON
+from benchmarks.traffic import send_swelling
 from clinorm.stream import kafka
 from clinorm_worker.commands.send import send_entries, send_records
 from clinorm_worker.commands.tail import current_results
@@ -118,17 +117,9 @@ def unreadable_corrections(run: Run) -> None:
 
 
 def swelling_input(run: Run) -> None:
-    """A backlog that is small on the broker: 200 KB of spaces in each entry, or 333 problems."""
-    settings, count = run.cluster.settings, min(run.plan.entries // 20, 3000)
-    client = kafka.producer(settings, {"compression.type": "zstd"})
-    pairs = ["".join(pair) for pair in product(ascii_lowercase, repeat=2)]
-    for number in range(2 * count):
-        entry = {"id": f"swelling-{number}", "text": "asma", "metadata": " " * 200_000}
-        if number >= count:
-            entry = {"id": entry["id"], "text": ";".join(Random(number).sample(pairs, 333))}
-        client.produce(settings.entries_topic, orjson.dumps(entry), entry["id"])
-        client.poll(0)
-    client.flush()
+    """A backlog that is small on the broker and large in memory."""
+    count = min(run.plan.entries // 20, 3000)
+    send_swelling(run.cluster.settings, count)
     [worker] = run.begin()
     assert all(f"swelling-{number}" in run.ledger.copies for number in range(2 * count))
     assert worker.peak_memory < MEMORY_LIMIT, worker.peak_memory

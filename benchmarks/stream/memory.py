@@ -11,7 +11,7 @@ import typer
 
 from benchmarks.cluster import WorkerProcess, local_cluster, wait_for
 from benchmarks.stream.common import Entries, Model, ready_worker, texts_of, twins, work_off
-from benchmarks.traffic import Feed, Ledger
+from benchmarks.traffic import Feed, Ledger, send_swelling
 
 RATE = 500  # entries a second
 
@@ -74,3 +74,12 @@ def swaps(
             feed.stop()
             wait_for(lambda: ledger.unbroken == feed.sent)
         print(f"{feed.sent:,} entries, all answered; {len(ledger.wrong)} wrong, {ledger.repeats} repeats")
+
+
+def swelling(model: Model, count: int = 3000) -> None:
+    """Peak memory on a backlog of entries with 200 KB of metadata, and of entries with 333 problems."""
+    with local_cluster() as cluster:
+        send_swelling(cluster.settings, count)
+        worker = ready_worker(cluster, model)
+        wait_for(lambda: worker.metric("clinorm_results_total") >= 2 * count, 1800)
+        print(f"Peak: {worker.peak_memory / 1e6:,.0f} MB; CPU: {sum(worker.usage.cpu_times()[:2]):.0f} s")

@@ -36,7 +36,7 @@ class Salvage:
         self._formats = formats
         self._recent: dict[str, int] = {}
         self._older: dict[str, int] = {}
-        self._counting = False  # whether the last entry had a count for its revision
+        self._by_clock = False  # whether the last entry had a timestamp for its revision
 
     def settle(self, batch: Batch) -> None:
         """Gives each unusable message that names an entry a `rejected` result, in its turn."""
@@ -65,7 +65,7 @@ class Salvage:
     def _remember(self, entries: list[Entry]) -> None:
         if entries:
             self._recent.update(map(_ID_AND_REVISION, entries))
-            self._counting = entries[-1]["revision"] < _CLOCK
+            self._by_clock = entries[-1]["revision"] > _CLOCK
 
     def _entry(self, message: Any, problem: InvalidMessage) -> Entry | None:
         timestamp, topic, key = first_sent(message)
@@ -86,7 +86,7 @@ class Salvage:
             entry["revision"] = min(last + 1, MAX_REVISION)
         elif problem.reason in _PLACED_WRONG:
             return None  # more likely a topic's format is set wrong, and the key is anybody's guess
-        elif "revision" not in fields and (whole or not self._counting):
+        elif "revision" not in fields and (whole or self._by_clock):
             entry["revision"] = timestamp
         return entry
 
