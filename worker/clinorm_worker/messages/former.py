@@ -63,7 +63,7 @@ def lists_of(result: Any) -> Iterator[tuple[str, ...]]:
 
 @with_settings("kafka", "kafka_config", "normalized_topic")
 def adopt(settings: Settings) -> None:
-    """Let later HL7 and FHIR messages replace the results of release 0.1. Run it once, when upgrading."""
+    """Let later HL7 and FHIR messages replace the results of release 0.1. It is safe to run again."""
     typer.echo(f"Adopted {adopt_results(settings):,} results.")
 
 
