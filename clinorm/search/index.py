@@ -18,11 +18,11 @@ _PUBLIC: tuple[Origin, ...] = ("list", "title", "starter", "site")
 class Priors(NamedTuple):
     """How much use counts, before anything is typed."""
 
-    past_wording: float = 0.2  # the votes of a past entry, against 1 for a term of the list
+    past_wording: float = 0.5  # the votes of a past entry, against 1 for a term of the list
     repeats: float = 1.0  # the power to which a wording's uses are raised
     doubtful: float = 0.3  # the votes of a term that only ever leads to review
-    uses: float = 0.3  # the power to which a concept's uses are raised
-    starter: float = 1.5  # the logarithm of the factor for a concept of the starter vocabulary
+    uses: float = 0.2  # the power to which a concept's uses are raised
+    starter: float = 0.35  # the same for its wordings in the starter vocabulary, where commoner problems have more
 
 
 class Search:
@@ -112,5 +112,5 @@ def _terms(model: Model, priors: Priors) -> tuple[np.ndarray, np.ndarray]:
     terms["votes"] = records["in_thesaurus"] + priors.doubtful * records["proposed"]
     terms["votes"] += priors.past_wording * records["uses"] ** priors.repeats
     uses = np.bincount(records["concept"], records["uses"], size)
-    in_starter = np.bincount(records["concept"], origins == ORIGINS.index("starter"), size) > 0
-    return terms, (1 + uses) ** priors.uses * np.exp(priors.starter * in_starter)
+    in_starter = np.bincount(records["concept"], origins == ORIGINS.index("starter"), size)
+    return terms, (1 + uses) ** priors.uses * (1 + in_starter) ** priors.starter

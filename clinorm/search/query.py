@@ -23,7 +23,7 @@ WHOLE = 1.0
 BEGUN = 0.95
 SYNONYM = 0.8
 TYPO = 0.8  # if no word begins as typed
-UNLIKELY_TYPO = 0.4  # if some do
+UNLIKELY = 0.4  # such as a typo, if some do
 SAME_ROOT = 0.6
 ROOT = 5  # letters
 STOP_WORD = 0.1  # the weight of a last "de", which may yet become "derecho"
@@ -35,6 +35,7 @@ Slot = dict[tuple[int, int], float]  # a typed word: runs of `words` that it may
 class _Weighed(NamedTuple):
     slot: Slot
     weight: float
+    letters: int = ROOT  # typed; a word's first letter accounts for little of it
 
 
 class QueryReader:
@@ -55,11 +56,11 @@ class QueryReader:
         rows = []
         for reading, meant in enumerate(islice(product(*meanings), MOST_READINGS)):
             slots = [weighed for some in meant for weighed in some][: 2 * MOST_TOKENS]
-            slots = [weighed for place, weighed in enumerate(slots) if weighed not in slots[:place]]
-            asked = sum(weight * max(slot.values(), default=1.0) for slot, weight in slots)
-            for number, (slot, weight) in enumerate(slots, 1):
+            asked = sum(weight * max(slot.values(), default=1.0) for slot, weight, _ in slots)
+            for number, (slot, weight, letters) in enumerate(slots, 1):
                 for (first, end), fit in sorted(slot.items(), key=lambda choice: -choice[1]):
-                    rows.append((reading, number, first, end, weight * fit, asked))
+                    cover = 1.0 if fit == WHOLE else min(letters / ROOT, 1.0)
+                    rows.append((reading, number, first, end, weight * fit, cover, asked))
         return np.array(rows, CHOICE)
 
     def _meanings(self, tokens: Sequence[str], place: int, unfinished: bool) -> list[list[_Weighed]]:
@@ -67,9 +68,11 @@ class QueryReader:
         token, lexicon = tokens[place], self._lexicon
         last = unfinished and place == len(tokens) - 1
         letter = lexicon.type_of(tokens, place) if len(token) == 1 and place else None
-        slot = self._beginning(token) if last or not token.isdigit() else {}
+        # In "hepatitis a" the letter is most likely whole, and in "insuficiencia r" it is not.
+        is_type = letter and lexicon.type_of([*tokens, token], place)
+        slot = self._beginning(token, UNLIKELY if is_type else BEGUN) if last or not token.isdigit() else {}
         if token in lexicon.stops and not letter and len(tokens) > 1:
-            return [[_Weighed(slot, STOP_WORD)] if last and slot else []]
+            return [[_Weighed(slot, STOP_WORD, len(token))] if last and slot else []]
         phrases = [(letter,) if letter else lexicon.words(token)]
         for short_form in self._short_forms_for(token, last):
             for meaning in lexicon.short_forms[short_form]:
@@ -81,7 +84,7 @@ class QueryReader:
         if token.isalpha() and len(token) >= SHORTEST and not longer:
             slot = self._with_slips(token, slot)
         spelled_out = [[self._weighed(self._whole(word)) for word in phrase] for phrase in longer]
-        return [[self._weighed(slot)], *spelled_out] if slot or not longer else spelled_out
+        return [[self._weighed(slot)._replace(letters=len(token))], *spelled_out] if slot or not longer else spelled_out
 
     def _short_forms_for(self, token: str, unfinished: bool) -> list[str]:
         """The token if it is a short form, or else the one short form that it is the beginning of."""
@@ -103,7 +106,7 @@ class QueryReader:
     def _with_slips(self, token: str, slot: Slot) -> Slot:
         """Words are stems, so the token's own stem is what may be one letter away from the start of one."""
         stem = self._lexicon.stem(token)
-        fit = UNLIKELY_TYPO if slot else TYPO
+        fit = UNLIKELY if slot else TYPO
         near = self._beginning(stem[: max(ROOT, len(stem) - 3)], SAME_ROOT)
         for letters in self._one_edit_from(stem if len(stem) > ROOT else token):
             near |= self._beginning(letters, fit)

@@ -16,6 +16,7 @@ CHOICE = np.dtype(
         ("first", np.int32),
         ("end", np.int32),
         ("weight", np.float32),  # what a term gains by having one of them
+        ("cover", np.float32),  # how much of the term's word that accounts for
         ("asked", np.float32),  # what a term with all of this reading's words would gain
     ]
 )
@@ -35,11 +36,11 @@ TERM = np.dtype(
 class Weights(NamedTuple):
     """The logarithm of a term's vote gains or loses these. `python -m benchmarks.typeahead` measures them."""
 
-    missing_share: float = 8.0  # typed words that the term lacks: their share of the query's weight
+    missing_share: float = 20.0  # typed words that the term lacks: their share of the query's weight
     missing: float = 0.6  # and their weight
-    extra_share: float = 3.0  # the same for the term's words that were not typed
+    extra_share: float = 2.0  # the same for the term's words that were not typed
     extra: float = 0.1
-    same_start: float = 0.7  # the first typed word is the term's first
+    same_start: float = 2.0  # the first typed word is the term's first
     whole: float = 2.0  # a public term, and no word is missing or extra
     inherited: float = 2.0  # for each level between a category and a code that it lends its votes to
     least_share: float = 0.3  # a term with less of the query than this has no vote
@@ -123,7 +124,7 @@ def _overlap(choices: np.ndarray, index: Index) -> tuple[np.ndarray, np.ndarray,
                 if slots[term] & ~_SAME_START != choice.slot:
                     slots[term] = slots[term] & _SAME_START | choice.slot
                     found[term] += choice.weight
-                    covered[term] += index.word_weights[word]
+                    covered[term] += choice.cover * index.word_weights[word]
                 if choice.slot == 1 and index.terms[term].first_word == word:
                     slots[term] |= _SAME_START
     return found, covered, slots
