@@ -1,7 +1,5 @@
 """The search, and its index, which is built from the terms that a model already holds."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from clinorm.kernels.rows import Rows, starts_of
@@ -13,24 +11,20 @@ from clinorm.search.rank import TERM, Index, Weights, best_concepts
 from clinorm_schemas.results import MAX_TEXT_LENGTH, Candidate, Origin
 
 _PUBLIC: tuple[Origin, ...] = ("list", "title", "starter", "site")
-
-
-class Priors(NamedTuple):
-    """How much use counts, before anything is typed."""
-
-    past_wording: float = 0.5  # the votes of a past entry, against 1 for a term of the list
-    repeats: float = 1.0  # the power to which a wording's uses are raised
-    doubtful: float = 0.3  # the votes of a term that only ever leads to review
-    uses: float = 0.2  # the power to which a concept's uses are raised
-    starter: float = 0.35  # the same for its wordings in the starter vocabulary, where commoner problems have more
+# A term of the thesaurus has one vote. These are for one that only ever leads to review, and for each use.
+_DOUBTFUL, _PAST_USE = 0.3, 0.5
+# A concept's votes are multiplied by these powers of its uses, and of its wordings in the starter
+# vocabulary, where a commoner problem has more.
+_USES, _STARTER = 0.2, 0.35
 
 
 class Search:
     """Safe to share between threads. Past entries steer it, but it shows none, and finds no private word."""
 
-    def __init__(self, model: Model, weights: Weights = Weights(), priors: Priors = Priors()) -> None:  # noqa: B008
+    def __init__(self, model: Model) -> None:
         retriever = model.retriever
-        self._concepts, self._texts, self._weights = model.concepts, model.texts, weights
+        self._concepts, self._texts = model.concepts, model.texts
+        self._origins = retriever.terms.records["origin"]
         words, size = retriever.terms.words, len(retriever.vocabulary.words)
         owners = np.repeat(np.arange(len(words.starts) - 1, dtype=np.int32), np.diff(words.starts))
         counts = np.bincount(words.values, minlength=size)
@@ -41,7 +35,8 @@ class Search:
         places = np.where(is_kept, is_kept.cumsum() - 1, -1)[words.values]
         kept, by_word = np.flatnonzero(is_kept), np.argsort(places, kind="stable")[np.sum(places < 0) :]
 
-        terms, factors = _terms(model, priors)
+        terms, profiles = _terms(retriever.terms.records), retriever.profiles.records
+        factors = (1.0 + profiles["uses"]) ** _USES * (1.0 + profiles["starter_terms"]) ** _STARTER
         terms["weight"] = np.bincount(owners, word_weights[words.values], len(terms))
         terms["first_word"] = places[words.starts[:-1]]
         postings = Rows(starts_of(counts[kept].tolist()), owners[by_word])
@@ -66,7 +61,7 @@ class Search:
             concept: self._candidate(concept, 1.0, -1) for concept in self._codes.find(text, offered, limit)
         }
         if not is_only_a_code(text):
-            best = best_concepts(self._reader.choices(text), self._index, offered, limit, self._weights)
+            best = best_concepts(self._reader.choices(text), self._index, offered, limit, Weights())
             for concept, score, term in zip(*(column.tolist() for column in best), strict=True):
                 found.setdefault(concept, self._candidate(concept, score, term))
         return list(found.values())[:limit]
@@ -86,12 +81,15 @@ class Search:
 
     def _candidate(self, concept: int, score: float, term: int) -> Candidate:
         display = self._concepts.displays[concept]
-        return {
+        candidate: Candidate = {
             "code": self._concepts.codes[concept],
             "display": display,
             "score": round(score, 4),
-            "matched": display if term < 0 else self._texts[term],
+            "matched": display,
         }
+        if term >= 0:
+            candidate["matched"], candidate["origin"] = self._texts[term], ORIGINS[self._origins.item(term)]
+        return candidate
 
     def _categories(self) -> np.ndarray:
         concepts = self._concepts
@@ -102,15 +100,9 @@ class Search:
         return categories
 
 
-def _terms(model: Model, priors: Priors) -> tuple[np.ndarray, np.ndarray]:
-    """The terms with their votes, and each concept's factor for being commonly used."""
-    records, size = model.retriever.terms.records, len(model.concepts.codes)
+def _terms(records: np.ndarray) -> np.ndarray:
     terms = np.zeros(len(records), TERM)
     terms["concept"] = records["concept"]
-    origins = records["origin"]
-    terms["public"] = np.isin(origins, [ORIGINS.index(origin) for origin in _PUBLIC])
-    terms["votes"] = records["in_thesaurus"] + priors.doubtful * records["proposed"]
-    terms["votes"] += priors.past_wording * records["uses"] ** priors.repeats
-    uses = np.bincount(records["concept"], records["uses"], size)
-    in_starter = np.bincount(records["concept"], origins == ORIGINS.index("starter"), size)
-    return terms, (1 + uses) ** priors.uses * (1 + in_starter) ** priors.starter
+    terms["public"] = np.isin(records["origin"], [ORIGINS.index(origin) for origin in _PUBLIC])
+    terms["votes"] = records["in_thesaurus"] + _DOUBTFUL * records["proposed"] + _PAST_USE * records["uses"]
+    return terms

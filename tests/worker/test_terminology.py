@@ -17,6 +17,7 @@ from clinorm_trainer.train import train
 from tests import sample
 
 OWN, LOCAL = "https://example.org/problems", "https://example.org/local"
+ICD10 = "http://hl7.org/fhir/sid/icd-10"
 EXPAND = "/fhir/ValueSet/$expand"
 TOKEN = "a-token-for-the-tests"
 
@@ -27,6 +28,7 @@ def two_systems(cached_model):
         thesaurus = read_thesaurus([sample.THESAURUS], "es")
         for concept in thesaurus.values():
             concept.system, concept.version = OWN, "2026"
+        thesaurus["L089"] = Concept("L089", ["piodermia rara"], ICD10)
         thesaurus["L1"] = Concept("L1", ["dolores raros"], LOCAL, selectable=False)
         thesaurus["L1a"] = Concept("L1a", ["dolor de sombrero"], LOCAL, parents=["L1"])
         return train(thesaurus, [], TrainingOptions("es"))
@@ -80,7 +82,7 @@ def test_a_client_learns_the_operations(server, worker):
     offered = {(r.type, o.name) for r in server.capabilityStatement.rest[0].resource for o in r.operation}
     assert {("ValueSet", "expand"), ("CodeSystem", "lookup"), ("CodeSystem", "validate-code")} < offered
     _, terminology = ask(worker, "/fhir/metadata?mode=terminology")
-    assert [system["uri"] for system in terminology["codeSystem"]] == [OWN, LOCAL]
+    assert [system["uri"] for system in terminology["codeSystem"]] == [OWN, ICD10, LOCAL]
 
 
 def test_get_and_post_give_the_librarys_search(server, normalizer):
@@ -102,6 +104,14 @@ def test_a_url_limits_the_codes_to_its_system(worker):
     for query in ("", "&filter=dolor"):
         found = ask(worker, f"{EXPAND}?url={LOCAL}{query}")[1]["expansion"]["contains"]
         assert [coding["code"] for coding in found] == ["L1a"]
+
+
+def test_a_lists_code_without_its_dot_goes_out_and_comes_back_with_it(worker):
+    [coding] = ask(worker, f"{EXPAND}?url={ICD10}")[1]["expansion"]["contains"]
+    assert coding["code"] == "L08.9"
+    for operation in ("lookup", "validate-code"):
+        answer = values(ask(worker, f"/fhir/CodeSystem/${operation}?system={ICD10}&code=L08.9")[1])
+        assert (answer["display"], answer.get("result", True)) == ("piodermia rara", True)
 
 
 def test_a_category_has_children_and_may_not_be_recorded(worker):
@@ -140,6 +150,7 @@ def test_a_code_is_looked_up(server, normalizer):
         ({}, True),
         ({"code": "I10.7"}, False),
         ({"system": "http://snomed.info/sct"}, False),
+        ({"code": "i10"}, False),
         ({"version": "2025"}, False),
         ({"display": "asma"}, False),
     ],

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
+from clinorm.icd.codes import as_published
 from clinorm.readers.fhir import Json
 from clinorm.text.fold import fold
 from clinorm_worker.terminology.expand import system_asked
@@ -19,7 +20,7 @@ def lookup(given: Parameters, normalizer: "Normalizer") -> Json:
     concepts, asked = normalizer.concepts, given.codings()[0]
     if why := _why_unknown(asked, concepts):
         raise web.HTTPNotFound(text=why)
-    code = asked["code"]
+    code = concepts.find(asked["code"]) or ""
     coding = concepts.coding(code)
     about = {
         "name": coding["system"] or "thesaurus",
@@ -33,8 +34,8 @@ def lookup(given: Parameters, normalizer: "Normalizer") -> Json:
             for term in concepts.terms(code)[1:]
         ),
         _property("notSelectable", valueBoolean=not concepts.selectable(code)),
-        *(_property("parent", valueCode=parent) for parent in concepts.parents(code) if parent in concepts),
-        *(_property("child", valueCode=child) for child in concepts.children(code)),
+        *(_property("parent", valueCode=_published(up, concepts)) for up in concepts.parents(code) if up in concepts),
+        *(_property("child", valueCode=_published(child, concepts)) for child in concepts.children(code)),
     )
 
 
@@ -48,15 +49,15 @@ def validate_code(given: Parameters, normalizer: "Normalizer") -> Json:
     parameters: list[Json] = [{"name": "result", "valueBoolean": not why}]
     if why:
         parameters.append({"name": "message", "valueString": why})
-    if not _why_unknown(asked, concepts):
-        parameters.append({"name": "display", "valueString": concepts.coding(asked["code"])["display"]})
+    if (code := concepts.find(asked["code"])) and not _why_unknown(asked, concepts):
+        parameters.append({"name": "display", "valueString": concepts.coding(code)["display"]})
     return as_parameters(*parameters)
 
 
 def _why_unknown(asked: dict[str, str], concepts: "Concepts") -> str | None:
-    if asked["code"] not in concepts:
+    if not (code := concepts.find(asked["code"])):
         return "The thesaurus has no such code."
-    coding = concepts.coding(asked["code"])
+    coding = concepts.coding(code)
     if asked["system"] and asked["system"] != coding["system"]:
         return f"The thesaurus has this code in {coding['system'] or 'no named system'}."
     if asked["version"] and coding["version"] and asked["version"] != coding["version"]:
@@ -67,14 +68,20 @@ def _why_unknown(asked: dict[str, str], concepts: "Concepts") -> str | None:
 def _why_invalid(
     asked: dict[str, str], concepts: "Concepts", system: str | None, abstract: bool
 ) -> str | None:
-    code, display = asked["code"], asked["display"]
+    code, display = concepts.find(asked["code"]) or "", asked["display"]
     if why := _why_unknown(asked, concepts) or _why_unknown(asked | {"system": system or ""}, concepts):
         return why
+    if asked["code"] not in (code, published := _published(code, concepts)):
+        return f"This code is written {published}."
     if not (abstract or concepts.selectable(code)):
         return "This is a category; a more specific code is needed."
     if display and fold(display) not in map(fold, concepts.terms(code)):
         return "The display is not one of this code's terms."
     return None
+
+
+def _published(code: str, concepts: "Concepts") -> str:
+    return as_published(code, concepts.coding(code)["system"])
 
 
 def _property(name: str, **value: object) -> Json:

@@ -28,6 +28,14 @@ _ANNOUNCED = {**OPERATIONS, "ConceptMap": ["translate"]}  # messages/translate.p
 _SOFTWARE = {"name": "clinorm", "version": version("clinorm")}
 
 
+def prepare(normalizer: "Normalizer") -> None:
+    """Builds, before a model is put to use, the tables that its first requests would wait for."""
+    concepts = normalizer.concepts
+    normalizer.prepare_search()
+    concepts.children(concepts.codes[0])
+    concepts.find("")
+
+
 def terminology_routes(current: Callable[[], "Normalizer | None"]) -> list[web.RouteDef]:
     """They answer on the event loop: each takes about a millisecond, and so waits behind no batch."""
     promptness = Promptness()
