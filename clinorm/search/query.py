@@ -84,7 +84,11 @@ class QueryReader:
         if token.isalpha() and len(token) >= SHORTEST and not longer:
             slot = self._with_slips(token, slot)
         spelled_out = [[self._weighed(self._whole(word)) for word in phrase] for phrase in longer]
-        return [[self._weighed(slot)._replace(letters=len(token))], *spelled_out] if slot or not longer else spelled_out
+        return (
+            [[self._weighed(slot)._replace(letters=len(token))], *spelled_out]
+            if slot or not longer
+            else spelled_out
+        )
 
     def _short_forms_for(self, token: str, unfinished: bool) -> list[str]:
         """The token if it is a short form, or else the one short form that it is the beginning of."""

@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from operator import methodcaller
 from typing import TYPE_CHECKING
 
 from clinorm.answer import ModelFault, answer, rejected
@@ -15,7 +14,7 @@ from clinorm.stream.registry import Follower
 from clinorm.stream.registry.registry import open_registry
 from clinorm_schemas.entries import Entry
 from clinorm_schemas.results import Result
-from clinorm_worker import memory
+from clinorm_worker import memory, terminology
 from clinorm_worker.batch import Batch
 from clinorm_worker.corrections import replays
 from clinorm_worker.corrections.salvage import Salvage
@@ -46,9 +45,7 @@ class Pipeline:
         self.intake = Intake(settings)
         self.publisher = Publisher(settings)
         self.decisions = DecisionReader(settings)
-        self.follower = Follower(
-            open_registry(settings), stats=self._stats, on_swap=methodcaller("prepare_search")
-        )
+        self.follower = Follower(open_registry(settings), stats=self._stats, on_swap=terminology.prepare)
         self.consuming = False
         self._connected = False
         self._decoder = Decoder(settings.inputs, settings)

@@ -18,6 +18,7 @@ _ISSUE_TYPES = {
     400: "invalid",
     401: "login",
     403: "forbidden",
+    404: "not-found",
     405: "not-supported",
     413: "too-long",
     503: "transient",

@@ -34,7 +34,11 @@ def lookup(given: Parameters, normalizer: "Normalizer") -> Json:
             for term in concepts.terms(code)[1:]
         ),
         _property("notSelectable", valueBoolean=not concepts.selectable(code)),
-        *(_property("parent", valueCode=_published(up, concepts)) for up in concepts.parents(code) if up in concepts),
+        *(
+            _property("parent", valueCode=_published(up, concepts))
+            for up in concepts.parents(code)
+            if up in concepts
+        ),
         *(_property("child", valueCode=_published(child, concepts)) for child in concepts.children(code)),
     )
 
