@@ -75,7 +75,7 @@ def _xlsx_sheets(file: Any, path: Path) -> list[_Sheet]:
     def rows(sheet: Any) -> Iterator[list[str]]:
         sheet.reset_dimensions()  # some programs state a size of one cell, which would hide the rest
         for row in sheet.iter_rows():
-            yield ["" if cell.value is None else _shown(cell.value, cell.number_format) for cell in row]
+            yield [_shown(cell.value, cell.number_format if cell.data_type == "n" else None) for cell in row]
 
     book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
     return [_Sheet(sheet.title, sheet.sheet_state == "visible", rows(sheet)) for sheet in book.worksheets]
@@ -115,6 +115,8 @@ def _shown(value: Any, number_format: str | None) -> str:
     if isinstance(value, str):
         # The format writes a control character, such as a carriage return, as _x000D_.
         return re.sub("_x(00[01][0-9A-F])_", lambda m: chr(int(m[1], 16)), value) if "_x" in value else value
+    if value is None:
+        return ""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime):

@@ -9,10 +9,10 @@ from clinorm.readers.fhir import Json, from_xml, parse_resource, parse_xml
 from clinorm.readers.options import ReadOptions
 from clinorm.readers.tables.text import read_lines
 from clinorm.readers.terminologies.athena import read_athena
-from clinorm.readers.terminologies.claml import read_claml
 from clinorm.readers.terminologies.codesystem import read_codesystem
-from clinorm.readers.terminologies.icd10cm import read_icd10cm
-from clinorm.readers.terminologies.icd10cm_files import ORDER_LINE, Index, read_index, read_order_file
+from clinorm.readers.terminologies.icd.claml import read_claml
+from clinorm.readers.terminologies.icd.order_and_index import ORDER_LINE, Index, read_index, read_order_file
+from clinorm.readers.terminologies.icd.tabular import read_icd10cm
 from clinorm.readers.terminologies.listing import Listing
 from clinorm.readers.terminologies.obo import read_obo
 from clinorm.readers.terminologies.release import Release

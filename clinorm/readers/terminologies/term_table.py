@@ -8,7 +8,7 @@ from clinorm.icd.codes import broader
 from clinorm.readers.codes import MANGLED, as_code, is_mangled, system_uri
 from clinorm.readers.options import ReadOptions
 from clinorm.readers.report import Skipped
-from clinorm.readers.tables.columns import CODE, Column, name_key
+from clinorm.readers.tables.columns import CODE, Column, yes_or_no
 from clinorm.readers.tables.table import read_table
 from clinorm.readers.terminologies.listing import Listing
 from clinorm.thesaurus import COURSES, Concept, Course, Thesaurus
@@ -32,8 +32,6 @@ OPTIONAL = [
     Column("course", ("curso", "évolution"), required=False),
 ]
 
-_YES = {"1", "true", "yes", "y", "si", "s", "x", "verdadero"}
-_NO = {"0", "false", "no", "n", "falso"}
 # Chapters and blocks, which a classification's spreadsheet lists among its codes.
 _DOTTED = re.compile(r"[A-Z]\d\w\.")
 _HEADING = re.compile(r"Cap\.? ?\d+|[A-Z]\d\w ?[-–] ?[A-Z]\d\w")
@@ -86,7 +84,6 @@ def _course(cell: str, path: Path, number: int) -> Course | None:
 def _yes_or_no(cell: str, column: str, path: Path, number: int) -> bool | None:
     if not cell:
         return None
-    key = name_key(re.sub(r"[.,]0+$", "", cell))
-    if key not in _YES and key not in _NO:
+    if (meant := yes_or_no(cell)) is None:
         raise InvalidFile(f"{path}, row {number}: the {column} column takes 1 or 0, not {cell[:20]!r}")
-    return key in _YES
+    return meant

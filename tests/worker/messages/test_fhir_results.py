@@ -142,7 +142,7 @@ def test_a_relatives_past_problem_keeps_the_senders_status(output):
 
 
 @pytest.mark.parametrize(
-    ("code", "clinical"), [("I10", "active"), (None, "resolved"), ("Z86.79", "resolved")]
+    ("code", "clinical"), [("I10", "active"), (None, "inactive"), ("Z86.79", "inactive")]
 )
 def test_a_past_problem_is_active_only_if_its_own_code_still_holds(output, code, clinical):
     [resource] = output({"id": "1", "text": "hta"}, assertion="history", code=code)
@@ -180,3 +180,13 @@ def test_a_denial_that_we_cannot_code_leaves_the_senders_condition_alone(output)
     sent = condition(verification="confirmed", code={"text": "no madrugador", "coding": [LOCAL]})
     [resource] = output(sent, assertion="negated")
     assert {name: value for name, value in resource.items() if name != "meta"} == sent
+
+
+@pytest.mark.parametrize(
+    ("given", "written"), [(None, "active"), ("active", "active"), ("resolved", "resolved")]
+)
+def test_a_lifelong_problem_in_the_patients_history_is_active_unless_its_sender_ends_it(
+    output, given, written
+):
+    [resource] = output(condition("antecedentes de hta", clinical=given))
+    assert (status(resource, "clinicalStatus"), codes(resource["code"])) == (written, ["I10"])

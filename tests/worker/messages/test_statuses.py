@@ -11,8 +11,8 @@ def read(topic, sent):
 @pytest.mark.parametrize(
     ("text", "status", "expected"),
     [
-        ("padre con hta", "history", ("family", None, None)),
-        ("padre con hta", "present", ("family", None, None)),
+        ("padre con hta", "history", ("family", None, "Z82.49")),
+        ("padre con hta", "present", ("family", None, "Z82.49")),
         ("padre con hta", "negated", ("family", "conflicting_cues", None)),
         ("no hta", "suspected", ("negated", "conflicting_cues", None)),
         ("no hta", "present", ("negated", "conflicting_cues", None)),

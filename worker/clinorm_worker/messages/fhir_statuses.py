@@ -45,8 +45,8 @@ def with_statuses(base: Json, reading: str | None, result: Result, as_sent: bool
     condition, stated = dict(base), STATED.get(reading or "", {})
     decisive = next(iter(stated), None) if reading == result.get("assertion") else None
     defaults = {name: codes[0] for name, codes in stated.items()}
-    if is_abated(base) or reading == "history":
-        defaults["clinicalStatus"] = "resolved"
+    if is_abated(base) or reading == result.get("assertion") == "history":
+        defaults["clinicalStatus"] = "resolved"  # a text's past tense shows no more than `inactive`
     elif not (as_sent or result.get("unknown_status")):
         defaults.setdefault("clinicalStatus", "active")  # con-3 wants one on every problem-list item
     for name, system in _SYSTEMS.items():

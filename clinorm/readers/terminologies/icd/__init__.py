@@ -1,0 +1,1 @@
+"""ICD's lists as WHO and the ministries publish them."""
