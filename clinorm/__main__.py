@@ -14,7 +14,7 @@ COMMANDS = {
     "normalize": ("clinorm.cli.normalize:normalize", "Code a file of entries."),
     "evaluate": ("clinorm_trainer.commands:evaluate", "Measure a model on entries whose codes are known."),
     "explain": ("clinorm.cli.explain:explain", "Show why an entry got its answer."),
-    "models": ("clinorm.cli.models:app", "Deploy, list, roll back, compare and prune models."),
+    "models": ("clinorm.cli.models:app", "Deploy, list, roll back, compare, upgrade and prune models."),
     "retrain": (
         "clinorm_trainer.promote.retrain:retrain",
         "Rebuild the model, and deploy it if it passes the gate.",
@@ -50,6 +50,8 @@ COMMANDS = {
     "adopt": ("clinorm_worker.messages.former:adopt", "Upgrade the results of HL7 and FHIR messages."),
     "desk": ("clinorm_worker.desk.commands:app", "Serve the page where coders review entries."),
 }
+# By command: those of its subcommands that another package holds.
+SUBCOMMANDS = {"models": ["clinorm_trainer.upgrade.command:upgrade"]}
 
 
 def main() -> None:
@@ -64,6 +66,8 @@ def main() -> None:
         if sys.argv[1:2] != [name]:
             app.command(name, help=summary)(lambda: None)
         elif isinstance(command := resolve_name(target), typer.Typer):
+            for subcommand in SUBCOMMANDS.get(name, ()):
+                command.command()(resolve_name(subcommand))
             app.add_typer(command, name=name, help=summary)
         else:
             app.command(name)(command)

@@ -19,5 +19,6 @@ class OutdatedModel(DamagedModel):
     def __init__(self, model: str) -> None:
         super().__init__(
             f"model {model} was trained by another release of clinorm; "
-            "rebuild it with `clinorm models upgrade OLD --out NEW`"
+            "rebuild it with `clinorm models upgrade OLD --out NEW`, "
+            "or the model folder's active and previous ones with `clinorm models upgrade`"
         )

@@ -63,3 +63,4 @@ class CheckedRow(NamedTuple):
     text: str
     codes: tuple[str, ...]  # equally right; none if no concept is
     audited: bool = False  # it was drawn from the entries that a model had coded
+    refuted: str = ""  # if set, all that is known is that this code is wrong

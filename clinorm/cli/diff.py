@@ -16,6 +16,8 @@ from clinorm.text.fold import fold
 KINDS: dict[Kind, str] = {
     "recoded": "coded differently",
     "now_review": "now in review",
+    "split": "under a code that was split",
+    "renamed": "under a renamed code",
     "now_coded": "newly coded",
 }
 
@@ -38,7 +40,9 @@ class Difference:
             answers = {"before": str(change.before), "after": str(change.after)}
             yield {"change": change.kind, "text": change.text, "times": change.times, **answers}
         for code in self.retired:
-            yield {"change": "retired", **self.old.concepts.coding(code), "times": self.uses[code]}
+            fate, successors = self._fate(code)
+            details = {"times": self.uses[code], "fate": fate, "successors": successors}
+            yield {"change": "retired", **self.old.concepts.coding(code), **details}
         for code in self.added:
             yield {"change": "added", **self.new.concepts.coding(code)}
 
@@ -50,13 +54,22 @@ class Difference:
             f"{len(self.texts):,} wordings{f': {kinds}' if kinds else ''}."
         )
         if shown := self.changes[:limit]:
-            print_table(["wording", "times", "before", "after"], shown)
+            print_table(["wording", "times", "before", "after"], (change[:4] for change in shown))
         typer.echo(f"\nCodes retired: {len(self.retired):,}. Codes added: {len(self.added):,}.")
         if codes := self.retired[:limit]:
-            rows = [(code, self.old.concepts.coding(code)["display"], self.uses[code]) for code in codes]
-            print_table(["retired code", "display", "history rows"], rows)
+            rows = [
+                (code, self.old.concepts.coding(code)["display"], self.uses[code], *self._fate(code))
+                for code in codes
+            ]
+            print_table(["retired code", "display", "history rows", "fate", "successors"], rows)
         if max(len(self.changes), len(self.retired)) > limit:
             typer.echo(f"\nEach table stops at {limit} rows; --json gives them all.")
+
+    def _fate(self, code: str) -> tuple[str, list[str]]:
+        if successor := self.new.concepts.current(code):
+            return "renamed", [successor]
+        successors = self.new.concepts.successors.among(code)
+        return "split" if successors else "deleted", successors
 
 
 def _texts_of(path: Path) -> dict[str, int]:

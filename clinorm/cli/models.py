@@ -1,24 +1,25 @@
-"""`clinorm models`: deploy, list, roll back, compare and prune."""
+"""`clinorm models`: deploy, list, roll back, compare and prune. The trainer adds `upgrade`."""
 
 import signal
 import sys
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import orjson
 import typer
 
 from clinorm.cli.flags import with_settings
 from clinorm.cli.terminal import print_table
-from clinorm.errors import DamagedModel
+from clinorm.errors import DamagedModel, OutdatedModel
 from clinorm.model.file import read_manifest
+from clinorm.model.manifest import Manifest, is_outdated
 from clinorm.settings import Settings
 from clinorm.stream.registry.follower import warmed
 from clinorm.stream.registry.records import RegistryError
 from clinorm.stream.registry.registry import Registry, open_registry
-from clinorm.stream.registry.rollout import active_model, await_workers, mismatch
+from clinorm.stream.registry.rollout import await_workers, mismatch_with_active
 
 app = typer.Typer(no_args_is_help=True)
 with_registry = with_settings("models", "redis")
@@ -42,9 +43,9 @@ def deploy(
 ) -> None:
     """Check a model, make it the active one, and report which workers have switched."""
     registry = open_registry(settings)
-    data = _read(registry, model)
+    data = read_model(registry, model)
     candidate = warmed(data)
-    if not force and (active := active_model(registry)) and (reason := mismatch(active, candidate)):
+    if not force and (reason := mismatch_with_active(registry, candidate)):
         raise RegistryError(f"Model {candidate.id} was not deployed: {reason}. --force deploys it anyway.")
     pointer = registry.deploy(data, pin=pin)
     typer.echo(f"Deployed {pointer.model}{', pinned' if pin else ''}.")
@@ -78,6 +79,9 @@ def list_models(settings: Settings, as_json: AsJson = False) -> None:
         print_table(columns, map(_cells, rows))
     else:
         typer.echo(f"{settings.models} holds no models. `clinorm models deploy MODEL` adds one.")
+    in_use = [model for row in rows if row["active"] or row["previous"] if (model := row["manifest"])]
+    if any(map(is_outdated, cast(list[Manifest], in_use))):
+        typer.echo("This release cannot run an earlier one's model: run `clinorm models upgrade`.", err=True)
     if registry.cache_error:
         typer.echo(registry.cache_error, err=True)
     if active and active != record.active:
@@ -88,9 +92,9 @@ def list_models(settings: Settings, as_json: AsJson = False) -> None:
         )
 
 
-def _manifest(path: Path) -> dict[str, Any] | None:
+def _manifest(path: Path) -> Manifest | None:
     try:
-        return dict(read_manifest(path))
+        return read_manifest(path)
     except DamagedModel:
         return None
 
@@ -98,9 +102,11 @@ def _manifest(path: Path) -> dict[str, Any] | None:
 def _cells(row: dict[str, Any]) -> list[object]:
     manifest = row["manifest"] or {}
     states = [state for state in ("active", "pinned", "previous") if row[state]]
+    if not manifest or is_outdated(row["manifest"]):
+        states.append("needs upgrade" if manifest else "damaged")
     return [
         row["id"],
-        ", ".join(states if manifest else [*states, "damaged"]),
+        ", ".join(states),
         f"{datetime.fromtimestamp(row['activated']):%Y-%m-%d %H:%M}" if row["activated"] else "",
         *(manifest.get(field, "") for field in ("language", "concepts", "history_rows")),
         row["workers"] or "",
@@ -116,7 +122,10 @@ def rollback(
 ) -> None:
     """Go back to the previous model, and pin it so that `clinorm retrain` does not undo this."""
     registry = open_registry(settings)
-    pointer = registry.rollback(_stored_id(registry, model) if model else None)
+    target = _stored_id(registry, model) if model else "".join(registry.folder.read_record().earlier[-1:])
+    if target and is_outdated(read_manifest(registry.stored(target))):
+        raise OutdatedModel(target)
+    pointer = registry.rollback(target if model else None)
     typer.echo(f"Rolled back to {pointer.model}. It is pinned until a deploy, or `clinorm models unpin`.")
     await_workers(registry, pointer, wait)
 
@@ -183,7 +192,7 @@ def diff(
     from clinorm.cli.diff import Difference
 
     registry = open_registry(settings)
-    difference = Difference(warmed(_read(registry, old)), warmed(_read(registry, new)), entries)
+    difference = Difference(warmed(read_model(registry, old)), warmed(read_model(registry, new)), entries)
     if as_json:
         for record in difference.records():
             typer.echo(orjson.dumps(record))
@@ -191,7 +200,7 @@ def diff(
         difference.print(limit)
 
 
-def _read(registry: Registry, model: str) -> bytes:
+def read_model(registry: Registry, model: str) -> bytes:
     if Path(model).exists():
         return Path(model).read_bytes()
     if model == "active" and (pointer := registry.active()):

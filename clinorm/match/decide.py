@@ -24,6 +24,7 @@ REASONS: list[Reason | None] = [
     "unconfirmed_link",
     "says_more",
     "unread_words",
+    "split_code",
 ]
 _DOMINANT = 0.75  # the share of a wording's uses from which one code dominates
 _SETTLING = 0.2  # how strongly another word must point at the concept to settle a short form

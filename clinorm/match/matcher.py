@@ -7,11 +7,10 @@ import numpy as np
 
 from clinorm.errors import OutdatedModel
 from clinorm.match.decide import REASONS
-from clinorm.match.features.columns import COLUMNS
 from clinorm.match.model import Model, scores_of
 from clinorm.match.tables import ORIGINS
 from clinorm.model.file import ModelFile, PathOrBytes
-from clinorm.model.manifest import FORMAT
+from clinorm.model.manifest import is_outdated
 from clinorm.model.parts import from_arrays
 from clinorm.text.fold import wording_of
 from clinorm_schemas.results import Candidate, Reason
@@ -31,7 +30,7 @@ class Matcher:
     def __init__(self, file: ModelFile) -> None:
         self.manifest = file.manifest
         self.id: str = self.manifest["id"]
-        if self.manifest["format"] != FORMAT or self.manifest["features"] != COLUMNS:
+        if is_outdated(self.manifest):
             raise OutdatedModel(self.id)
         try:
             self.model = from_arrays(Model, "model", file.arrays)

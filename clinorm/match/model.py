@@ -17,8 +17,8 @@ from clinorm.model.private import Private
 from clinorm.text.vocabulary import Parsed
 
 _BATCH = 512  # wordings whose features are held at once
-_SCALE = 10_000  # scores have four decimals
-_LIKELY = _SCALE // 2
+SCALE = 10_000  # scores have four decimals
+_LIKELY = SCALE // 2
 
 ANSWER = np.dtype(
     [
@@ -94,7 +94,7 @@ class Model:
         )
         answers = np.zeros(len(wordings), ANSWER)
         answers["terms"], answers["reason"], answers["unexplained"] = -1, REASONS.index("no_match"), True
-        answers["scores"][entries] = verdicts.ranking.scores(confidence) * _SCALE
+        answers["scores"][entries] = verdicts.ranking.scores(confidence) * SCALE
         answers["terms"][entries] = np.where(rows >= 0, terms[rows], -1)
         answers["reason"][entries] = decide(case, self.threshold)
         answers["unexplained"][entries] = case.winner["covered"] < 0.999
@@ -102,4 +102,4 @@ class Model:
 
 
 def scores_of(answers: np.ndarray) -> np.ndarray:
-    return answers["scores"] / _SCALE
+    return answers["scores"] / SCALE

@@ -11,6 +11,7 @@ from clinorm.icd.codes import EDITIONS, standard
 from clinorm.icd.defaults import is_initial_encounter
 from clinorm.icd.finder import CodeFinder
 from clinorm.kernels.rows import Rows, starts_of
+from clinorm.model.successors import Successors
 from clinorm.thesaurus import Concept, Course, Thesaurus
 from clinorm_schemas.results import Coding
 
@@ -28,10 +29,17 @@ class Concepts:
     is_icd: bool
     courses: dict[str, Course]
     history_codes: dict[str, dict[str, str]]
+    successors: Successors
     details: Rows  # JSON [terms, parents] for each concept: seldom read, so parsed on demand
 
     @classmethod
-    def of(cls, thesaurus: Thesaurus, always_review: Collection[str], initial_encounter: bool) -> "Concepts":
+    def of(
+        cls,
+        thesaurus: Thesaurus,
+        always_review: Collection[str],
+        initial_encounter: bool,
+        successors: Successors,
+    ) -> "Concepts":
         concepts = list(thesaurus.values())
         systems: dict[tuple[str | None, str | None], int] = {}
         system_of = [systems.setdefault((c.system, c.version), len(systems)) for c in concepts]
@@ -50,6 +58,7 @@ class Concepts:
             is_icd=2 * sum(map(_looks_like_icd, concepts)) > len(concepts),
             courses={c.code: c.course for c in concepts if c.course},
             history_codes={c.code: c.history_codes for c in concepts if c.history_codes},
+            successors=successors,
             details=Rows(starts_of(map(len, details)), np.frombuffer(b"".join(details), np.uint8)),
         )
 
@@ -64,6 +73,11 @@ class Concepts:
     def find(self) -> CodeFinder:
         """`find(typed)` is the code that was meant, whatever its case, dot, spaces or padding; or None."""
         return CodeFinder(self.numbers)
+
+    def current(self, code: str) -> str | None:
+        """The final code that a stored one is today: itself, in the list's spelling, or its one successor."""
+        found = self.find(self.successors.follow(code))
+        return found if found and self.selectable(found) else None
 
     def course(self, code: str) -> Course | None:
         return self.courses.get(code)

@@ -30,7 +30,7 @@ class Sources:
     thesaurus: Thesaurus  # without what training adds from titles and from the starter vocabulary
     history: list[PastWording]
     checked: list[CheckedRow]
-    options: dict[str, Any]  # with the seed, the word pairs and the site's own language files
+    options: dict[str, Any]  # with the seed, word pairs, codes' successors and the site's language files
 
     def history_rows(self) -> list[HistoryRow]:
         return [HistoryRow(past.text, past.code) for past in self.history for _ in range(sum(past.by_fold))]
@@ -55,6 +55,6 @@ class Sources:
         return cls(
             {concept.code: concept for concept in concepts},
             [PastWording(*row) for row in document["history"]],
-            [CheckedRow(text, tuple(codes), audited) for text, codes, audited in document["checked"]],
+            [CheckedRow(text, tuple(codes), *rest) for text, codes, *rest in document["checked"]],
             document["options"],
         )

@@ -1,19 +1,23 @@
 """Tables of text and code: history to learn from, and labelled entries to measure on."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from clinorm.errors import InvalidFile
-from clinorm.icd.defaults import final_code_finder
 from clinorm.icd.finder import CodeFinder
+from clinorm.model.successors import Successors
 from clinorm.readers.codes import MANGLED, as_code, is_mangled
 from clinorm.readers.options import DEFAULTS, ReadOptions
-from clinorm.readers.report import Skipped
+from clinorm.readers.report import Skipped, log
 from clinorm.readers.tables.columns import CODE, TEXT
 from clinorm.readers.tables.table import Table, open_table, read_table
 from clinorm.thesaurus import CheckedRow, HistoryRow, Thesaurus
 from clinorm_schemas.results import MAX_TEXT_LENGTH
+
+_RENAMED = "follow a renamed code"
+_SPLIT = "have a code that was split, so their wordings go to review among its successors"
 
 
 class LabelledRow(NamedTuple):
@@ -22,19 +26,24 @@ class LabelledRow(NamedTuple):
 
 
 def read_history(
-    paths: Iterable[Path | str], options: ReadOptions = DEFAULTS, thesaurus: Thesaurus | None = None
+    paths: Iterable[Path | str],
+    options: ReadOptions = DEFAULTS,
+    thesaurus: Thesaurus | None = None,
+    successors: Successors | None = None,
 ) -> list[HistoryRow]:
     """Entries coded before, repeats kept. With a thesaurus, only those whose code it has.
 
-    A code of a finer edition of ICD-10 rolls up to the thesaurus's.
+    A code of a finer edition of ICD-10 rolls up to the thesaurus's, and a renamed one is followed.
+    One that was split is kept as it is.
     """
+    successors = successors or Successors()
     columns = [TEXT.or_named(options.text_column), CODE.or_named(options.code_column)]
-    find = str if thesaurus is None else final_code_finder(thesaurus)
+    find = str if thesaurus is None else successors.finder(thesaurus)
     history: list[HistoryRow] = []
     for path in map(Path, paths):
         skipped, before, unusable = Skipped(path), len(history), False
         table = open_table(path, columns, options)
-        about = _models_answers(table)
+        about, retired = _models_answers(table), Counter[str]()
         for row in table.rows:
             text, typed = row.values[0].strip(), as_code(row.values[1])
             if typed and about is not None and set(typed.split("|")) <= {"", *row.cells[about].split("|")}:
@@ -47,12 +56,16 @@ def read_history(
                 cause = f"a text of over {MAX_TEXT_LENGTH:,} characters"
             elif code := find(typed):
                 history.append(HistoryRow(text, code))
+                if successors.of(typed):
+                    retired[_SPLIT if successors.among(typed) else _RENAMED] += 1
                 continue
             else:
                 cause = "an unknown code, which is not in the thesaurus"
             skipped.add(row.number, cause)
             unusable = True
         skipped.report()
+        for fate, count in retired.items():
+            log.warning("%s: %d of its rows %s", path, count, fate)
         if unusable and len(history) == before:
             whose = "" if about is None else " from a person; a model's own output is never history"
             raise InvalidFile(f"{path}: no row has a text and one of the thesaurus's codes{whose}")
@@ -85,9 +98,11 @@ def read_labelled(
     return rows
 
 
-def read_checked(paths: Iterable[Path], options: ReadOptions, thesaurus: Thesaurus) -> list[CheckedRow]:
+def read_checked(
+    paths: Iterable[Path], options: ReadOptions, thesaurus: Thesaurus, successors: Successors
+) -> list[CheckedRow]:
     """Entries whose codes are known to be right. With no code of the thesaurus, any answer is wrong."""
-    find, checked = final_code_finder(thesaurus), []
+    find, checked = successors.finder(thesaurus), []
     for path in paths:
         rows = [
             CheckedRow(row.text, tuple(filter(None, map(find, row.codes))))
@@ -95,5 +110,8 @@ def read_checked(paths: Iterable[Path], options: ReadOptions, thesaurus: Thesaur
         ]
         if not any(row.codes for row in rows):
             raise InvalidFile(f"{path}: no row has a text and one of the thesaurus's codes")
-        checked += [row for row in rows if len(row.text) <= MAX_TEXT_LENGTH]
+        usable = [row for row in rows if not any(map(successors.among, row.codes))]
+        if len(usable) < len(rows):
+            log.warning("%s: left out %d of its rows, whose code was split", path, len(rows) - len(usable))
+        checked += [row for row in usable if len(row.text) <= MAX_TEXT_LENGTH]
     return checked

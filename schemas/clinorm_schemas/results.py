@@ -125,6 +125,7 @@ class ModelAnswer(TypedDict):
     about: Coding | None
     confidence: float
     mapped: NotRequired[list[Coding]]
+    candidates: NotRequired[list[Candidate]]  # where the successors of a split code have taken their place
 
 
 class Finding(TypedDict):

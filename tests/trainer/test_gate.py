@@ -38,7 +38,7 @@ def failed(checks):
 @settings(max_examples=15, deadline=None, derandomize=True)
 @given(new=st.lists(NEW_ROWS, max_size=30), seed=st.integers(0, 9))
 def test_only_rows_that_the_active_model_has_not_seen_are_held_out(normalizer, new, seed):
-    parts = gate.split(new + HISTORY, normalizer, Margins(min_new_rows=10), seed)
+    parts = gate.split(new + HISTORY, normalizer, normalizer.concepts, Margins(min_new_rows=10), seed)
     assert parts.unseen == len(new)
     assert len(parts.held_out) == (len(new) // 2 if len(new) >= 10 else 0)
     assert Counter(parts.training + parts.held_out) == Counter(new + HISTORY)

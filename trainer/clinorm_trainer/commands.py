@@ -37,7 +37,7 @@ def train(
     with shown_progress() as progress:
         progress("Reading the files", 0, 1)
         thesaurus, history, options = inputs.read()
-        checked = inputs.read_checked(thesaurus)
+        checked = inputs.read_checked(thesaurus, options.successors)
         from clinorm_trainer import train as training
 
         progress("Reading the files", 1, 1)

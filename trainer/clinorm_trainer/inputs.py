@@ -13,11 +13,13 @@ from clinorm.icd.codes import EDITIONS, ICD10, ICD10CM
 from clinorm.languages.cues import cues_of
 from clinorm.languages.pack import Pack, base_language, read_site_files
 from clinorm.languages.starter import read_starter
+from clinorm.model.successors import Successors
 from clinorm.readers import ReadOptions, checksum, read_history, read_thesaurus
 from clinorm.readers.codes import system_uri
 from clinorm.readers.history import read_checked
 from clinorm.readers.options import DEFAULTS
 from clinorm.readers.terminologies.maps import add_map
+from clinorm.readers.terminologies.successors import read_successors
 from clinorm.thesaurus import CheckedRow, HistoryRow, Thesaurus
 from clinorm_trainer.align.join import add_lay_terms
 from clinorm_trainer.corpus.starter import starter_thesaurus
@@ -44,6 +46,10 @@ class TrainingInputs:
     checked: Annotated[
         list[Path] | None,
         _files("--checked", "Rows known to be right, to calibrate on: a table of text, code."),
+    ] = None
+    successors: Annotated[
+        list[Path] | None,
+        _files("--successors", "What became of retired codes: a table of old, new, or a SNOMED CT release."),
     ] = None
     starter: Annotated[
         bool,
@@ -97,9 +103,10 @@ class TrainingInputs:
         pack = Pack(language, read_site_files(self.language_pack or [], self.cues or []))
         cues_of(pack), read_starter(pack)  # a fault in a site's pack is found before the long reading
         thesaurus = self._thesaurus(pack)
+        successors = read_successors(self.successors or [], self.thesaurus or [], thesaurus, self.reading)
         for alignment, general in self._alignments():
             add_lay_terms(thesaurus, alignment, general, self.reading)
-        history = read_history(self.history or [], self.reading, thesaurus)
+        history = read_history(self.history or [], self.reading, thesaurus, successors)
         texts = chain((term for c in thesaurus.values() for term in c.terms), (row.text for row in history))
         forced, vetoed = read_word_pairs(self.word_pairs or [], pack, texts, self.reading)
         options = TrainingOptions(
@@ -109,17 +116,19 @@ class TrainingInputs:
             site_files=pack.site,
             starter=self.starter,
             initial_encounter=self.initial_encounter,
-            always_review=read_always_review(self.always_review or [], thesaurus, self.reading),
+            always_review=read_always_review(self.always_review or [], thesaurus, self.reading, successors),
             forced=forced,
             vetoed=vetoed,
+            renamed=successors.renamed,
+            split=successors.split,
             encoder=self.encoder,
             encoder_steps=self.encoder_steps,
             inputs=self._checksums(),
         )
         return thesaurus, history, options
 
-    def read_checked(self, thesaurus: Thesaurus) -> list[CheckedRow]:
-        return read_checked(self.checked or [], self.reading, thesaurus)
+    def read_checked(self, thesaurus: Thesaurus, successors: Successors) -> list[CheckedRow]:
+        return read_checked(self.checked or [], self.reading, thesaurus, successors)
 
     def _thesaurus(self, pack: Pack) -> Thesaurus:
         if self.thesaurus:

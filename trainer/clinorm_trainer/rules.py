@@ -12,6 +12,7 @@ from clinorm.errors import InvalidFile
 from clinorm.icd.finder import CodeFinder
 from clinorm.languages.lexicon import Lexicon
 from clinorm.languages.pack import Pack
+from clinorm.model.successors import Successors
 from clinorm.readers import Column, ReadOptions, read_table
 from clinorm.readers.codes import as_code
 from clinorm.readers.tables.columns import CODE
@@ -29,19 +30,29 @@ _RULES = {"force": "force", "forzar": "force", "veto": "veto", "vetar": "veto"}
 _LONGEST_PHRASE = 12  # words
 
 
-def read_always_review(paths: Sequence[Path], thesaurus: Thesaurus, reading: ReadOptions) -> list[str]:
-    """A prefix, and a category that is no valid code itself, take in all the concepts below them."""
+def read_always_review(
+    paths: Sequence[Path], thesaurus: Thesaurus, reading: ReadOptions, successors: Successors | None = None
+) -> list[str]:
+    """A prefix, and a category that is no valid code itself, take in all the concepts below them.
+
+    A retired code stands for its successors.
+    """
+    successors = successors or Successors()
     find, codes, roots = CodeFinder(thesaurus), set[str](), set[str]()
     for path in paths:
         for row in read_table(path, [CODE.or_named(reading.code_column)], reading):
             listed = as_code(row.values[0])
             if not listed:
                 continue
+            retired = [listed]
+            if listed.endswith("*"):
+                retired = _starting_with(listed[:-1].strip(), [*successors.renamed, *successors.split])
+            codes.update(followed := [new for old in retired for new in successors.of(old)])
             if code := find(listed):
                 (codes if thesaurus[code].selectable else roots).add(code)
             elif listed.endswith("*") and (found := _starting_with(listed[:-1].strip(), thesaurus)):
                 roots.update(found)
-            else:
+            elif not followed:
                 fix = f"; write {listed}* for every code that starts so" * bool(
                     _starting_with(listed, thesaurus)
                 )

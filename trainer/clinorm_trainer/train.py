@@ -10,7 +10,6 @@ from itertools import combinations
 import numpy as np
 
 from clinorm.errors import ClinormError
-from clinorm.icd.defaults import final_code_finder
 from clinorm.languages.cues import cues_of
 from clinorm.match.features.columns import COLUMNS
 from clinorm.match.model import ANSWER, Model, SynonymClass
@@ -24,11 +23,12 @@ from clinorm.thesaurus import CheckedRow, HistoryRow, Thesaurus
 from clinorm_trainer.corpus.enrich import enriched
 from clinorm_trainer.corpus.folds import fold_count, has_enough_history
 from clinorm_trainer.corpus.history import count_history
+from clinorm_trainer.corpus.split_codes import hold_split_wordings
 from clinorm_trainer.corpus.terms import Corpus
-from clinorm_trainer.encoder.rescoring import fit_rescorer, open_tuner
+from clinorm_trainer.encoder.rescoring import Tuned, fit_rescorer, open_tuner
 from clinorm_trainer.evaluate.held_out import quality_of
 from clinorm_trainer.learn.build import Built, build
-from clinorm_trainer.learn.checked import calibrate_on
+from clinorm_trainer.learn.checked import before_audits, calibrate_on
 from clinorm_trainer.learn.examples import cross_fit
 from clinorm_trainer.learn.private import private_words
 from clinorm_trainer.learn.ranker import PARTS, fit_ranker
@@ -54,15 +54,23 @@ def train(
 
 
 @frugally()
-def train_from(sources: Sources, progress: Progress = lambda *_: None) -> ModelFile:
-    """Builds a model from its sources alone, which may be those of an earlier release."""
+def train_from(
+    sources: Sources, progress: Progress = lambda *_: None, tuned: Tuned | None = None
+) -> ModelFile:
+    """Builds a model from its sources alone, which may be those of an earlier release.
+
+    With `tuned`, that encoder is kept, and none is opened or tuned.
+    """
     done, options = _stage(progress, "Gathering the terms", 1), TrainingOptions(**sources.options)
     cues, thesaurus = cues_of(options.pack), enriched(sources.thesaurus, options)
-    find = final_code_finder(thesaurus)
-    corpus = Corpus.of(thesaurus, [past._replace(code=find(past.code) or "") for past in sources.history])
+    successors = options.successors
+    find = successors.finder(thesaurus)
+    history = [past._replace(code=find(past.code) or "") for past in sources.history]
+    history = [past for past in history if not successors.among(past.code)]
+    corpus = Corpus.of(thesaurus, history)
     if not corpus.terms:
         raise ClinormError("the thesaurus has no term with a letter or a digit")
-    tuner = open_tuner(options.encoder) if options.encoder else None
+    tuner = open_tuner(options.encoder) if options.encoder and not tuned else None
     on_history = has_enough_history(corpus)
     done()
     examples = cross_fit(corpus, options, _stage(progress, "Scoring held-out entries", fold_count(corpus)))
@@ -79,12 +87,17 @@ def train_from(sources: Sources, progress: Progress = lambda *_: None) -> ModelF
     built = build(corpus.terms, corpus, options)
     done()
     always_review = {find(code) or code for code in options.always_review}
-    concepts = Concepts.of(thesaurus, always_review, options.initial_encounter)
+    concepts = Concepts.of(thesaurus, always_review, options.initial_encounter, successors)
     if sources.checked:
+        judged = built
+        if (earlier := before_audits(history, sources.checked)) != history:
+            unaided = Corpus.of(thesaurus, earlier)
+            judged = build(unaided.terms, unaided, options)
         quality = (
-            calibrate_on(sources.checked, built, ranker, concepts, answered, options.threshold) or quality
+            calibrate_on(sources.checked, judged, ranker, concepts, answered, options.threshold) or quality
         )
     model = _assemble(built, ranker, concepts, options.threshold)
+    hold_split_wordings(model, built.terms, sources.history)
     done()
     manifest: Manifest = {
         "format": FORMAT,
@@ -103,6 +116,9 @@ def train_from(sources: Sources, progress: Progress = lambda *_: None) -> ModelF
         "quality": quality,
         "cues": cues,
     }
+    if tuned:
+        model.rescorer = tuned.rescorer(built.terms, len(corpus.codes), partial(_stage, progress))
+        manifest["encoder"] = tuned.manifest
     if tuner and fitted:
         rescoring = fit_rescorer(tuner, corpus, built.terms, fitted, options, partial(_stage, progress))
         # Only now: known wordings have their answers, and are never rescored.

@@ -24,11 +24,11 @@ CORE_MODULE, MODEL_MODULE = "900000000000207008", "900000000000012004"
 def read_rf2(releases: Sequence[Release], language: str, options: ReadOptions) -> Listing:
     """Reads releases as one, since a translation or a national extension ships apart from the concepts."""
     where = ", ".join(str(release.path) for release in releases)
-    states = dict(current(_rows(releases, "sct2_Concept_", ["moduleId"])))
+    states = dict(current(rows_of(releases, "sct2_Concept_", ["moduleId"])))
     if not states:
         raise InvalidFile(f"{where}: no concept file; add the International Edition with another --thesaurus")
     parents: dict[str, list[str]] = {code: [] for code, state in states.items() if state}
-    links = _rows(releases, "sct2_Relationship_", ["sourceId", "destinationId", "typeId"], IS_A)
+    links = rows_of(releases, "sct2_Relationship_", ["sourceId", "destinationId", "typeId"], IS_A)
     for _, link in current(links):
         if link and link[2] == IS_A and link[0] in parents:
             parents[link[0]].append(link[1])
@@ -48,7 +48,7 @@ def _terms(
     wanted, languages = base_language(language), set()
 
     def in_language() -> Iterator[tuple[str, ...]]:
-        for row in _rows(releases, "sct2_Description_", ["conceptId", "typeId", "term", "languageCode"]):
+        for row in rows_of(releases, "sct2_Description_", ["conceptId", "typeId", "term", "languageCode"]):
             languages.add(row[-1])
             if row[3] in codes and row[-1].lower() == wanted:
                 yield row[:-1]
@@ -59,7 +59,7 @@ def _terms(
         raise InvalidFile(f"{where}: no descriptions in the language {language!r} (found: {found})")
     # A national dialect, where there is one, comes before the two that every release carries.
     dialects = {US_ENGLISH: 2, GB_ENGLISH: 1 if language.lower().endswith("gb") else 3}
-    members = _rows(
+    members = rows_of(
         releases, r"der2_cRefset_\w*Language", ["referencedComponentId", "refsetId", "acceptabilityId"]
     )
     ranks: dict[str, int] = {}
@@ -75,7 +75,7 @@ def _terms(
     return {code: [term for _, term in sorted(terms)] for code, terms in ranked.items()}
 
 
-def _rows(
+def rows_of(
     releases: Sequence[Release], kind: str, columns: list[str], holding: str = ""
 ) -> Iterator[tuple[str, ...]]:
     for release in releases:

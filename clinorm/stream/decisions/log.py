@@ -66,17 +66,17 @@ class DecisionLog:
         flags = self._flags.get(entry, ())
         return any(flag.id not in self._undone and _order(flag) < _order(decision) for flag in flags)
 
-    def verdicts(self) -> list[Verdict]:
-        """The latest verdict on each audited finding that is not undone, oldest first."""
+    def audits(self) -> list[tuple[Verdict, Decision]]:
+        """The latest verdict on each audited finding that is not undone, with its decision; oldest first."""
         with self.lock:
             judging = [d for d in self._answers.values() if d.verdicts and d.id not in self._undone]
-        return list({v.sample: v for d in sorted(judging, key=_order) for v in d.verdicts}.values())
+        return list({v.sample: (v, d) for d in sorted(judging, key=_order) for v in d.verdicts}.values())
 
     def history(self) -> dict[str, HistoryRow]:
         """What the next model learns, by decision id, oldest first."""
         with self.lock:
-            lessons = [d for decisions in self.standing.values() if (d := decisions.get(())) and _teaches(d)]
-        return {d.id: HistoryRow(d.text, d.codes[0]) for d in sorted(lessons, key=_order)}
+            teaching = [d for decisions in self.standing.values() if (d := decisions.get(())) and _teaches(d)]
+        return {d.id: HistoryRow(d.text, d.codes[0]) for d in sorted(teaching, key=_order)}
 
     def taken_back(self) -> Iterator[tuple[str, Decision]]:
         """With its wording, each decision that a model may have learned and whose code no longer stands."""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # Folding costs more than all the rest, and most findings repeat. The memo starts afresh at this size.
 _REMEMBERED_SPANS = 100_000
-_ANSWER_FIELDS = tuple(ModelAnswer.__annotations__)
+_ANSWER_FIELDS = tuple(name for name in ModelAnswer.__annotations__ if name != "candidates")
 
 
 class Overlay:
@@ -52,12 +52,14 @@ class Overlay:
         if len(self._wordings) > _REMEMBERED_SPANS:
             self._wordings.clear()
         if self._learned[0] != normalizer.id:
+            self._version = 0  # another model may know a code by another name
             self._learned = normalizer.id, frozenset(normalizer.manifest["decisions"])
         if self._version != self._log.version:
             self._version = self._log.version
             self._taken_back = {}
             for wording, decision in self._log.taken_back():
-                self._taken_back.setdefault(decision.codes[0], {}).setdefault(wording, set()).add(decision.id)
+                code = normalizer.concepts.current(decision.codes[0]) or decision.codes[0]
+                self._taken_back.setdefault(code, {}).setdefault(wording, set()).add(decision.id)
 
     def _decide(self, result: Result, finding: Finding, normalizer: "Normalizer") -> list[Finding]:
         span = result["text"][finding["start"] : finding["end"]]
@@ -67,8 +69,9 @@ class Overlay:
             unlearn = self._rests_on_taken_back(result, finding, wording)
             return [_reopened(finding, "decision_undone") if unlearn else finding]
         if not is_applicable(decision, normalizer):
-            return [_reopened(finding, "retired_code")]
-        if decision.scope != "entry" and any(map(normalizer.concepts.always_review, decision.codes)):
+            return [_retired(finding, decision, normalizer)]
+        is_reviewed = map(normalizer.concepts.always_review, current_codes(decision, normalizer))
+        if decision.scope != "entry" and any(is_reviewed):
             return [_reopened(finding, "always_review")]
         return _answered(finding, decision, normalizer)
 
@@ -88,11 +91,11 @@ class Overlay:
 
     def _rests_on_taken_back(self, result: Result, finding: Finding, wording: str) -> bool:
         """Whether the model learned this code, for this wording or one like it, from a withdrawn decision."""
-        if not finding["about"] or not (lessons := self._taken_back.get(finding["about"]["code"])):
+        if not finding["about"] or not (withdrawn := self._taken_back.get(finding["about"]["code"])):
             return False
         ids = {
             i
-            for taught, ids in lessons.items()
+            for taught, ids in withdrawn.items()
             if taught == wording or _matched(finding, taught)
             for i in ids
         }
@@ -102,9 +105,13 @@ class Overlay:
 
 
 def is_applicable(decision: Decision, normalizer: "Normalizer") -> bool:
-    """False if a code has been retired, or has become a category with finer codes under it."""
-    concepts = normalizer.concepts
-    return all(code in concepts and concepts.selectable(code) for code in decision.codes)
+    """False if a code has been deleted or split, or has become a category with finer codes under it."""
+    return all(map(normalizer.concepts.current, decision.codes))
+
+
+def current_codes(decision: Decision, normalizer: "Normalizer") -> list[str]:
+    """The codes of an applicable decision, as the model's thesaurus has them."""
+    return list(dict.fromkeys(filter(None, map(normalizer.concepts.current, decision.codes))))
 
 
 def matched_text(finding: Finding) -> str:
@@ -150,6 +157,20 @@ def _reopened(finding: Finding, reason: Reason) -> Finding:
     return _overruled(finding, status="review", reason=reason)
 
 
+def _retired(finding: Finding, decision: Decision, normalizer: "Normalizer") -> Finding:
+    """The successors of a code that was split become the candidates, in the model's order."""
+    concepts = normalizer.concepts
+    if not (codes := [code for old in decision.codes for code in concepts.successors.among(old)]):
+        return _reopened(finding, "retired_code")
+    offered = {found["code"]: found for found in finding["candidates"] if found["code"] in codes}
+    for code in codes:
+        display = concepts.coding(code)["display"]
+        offered.setdefault(code, {"code": code, "display": display, "score": 0, "matched": display})
+    reopened = _overruled(finding, status="review", reason="split_code", candidates=[*offered.values()])
+    reopened["model_answer"]["candidates"] = finding["candidates"]
+    return reopened
+
+
 def _answered(finding: Finding, decision: Decision, normalizer: "Normalizer") -> list[Finding]:
     assertion = decision.assertion or finding["assertion"]
     answer = _overruled(
@@ -161,7 +182,8 @@ def _answered(finding: Finding, decision: Decision, normalizer: "Normalizer") ->
         relative=finding["relative"] if assertion == finding["assertion"] else None,
         confidence=1.0,
     )
-    findings = [answer.copy() for _ in decision.codes]
-    for coded, code in zip(findings, decision.codes, strict=True):
+    codes = current_codes(decision, normalizer)
+    findings = [answer.copy() for _ in codes]
+    for coded, code in zip(findings, codes, strict=True):
         normalizer.assign(coded, code)
     return findings or [answer]

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from clinorm_schemas.results import Finding
 
 if TYPE_CHECKING:
+    from clinorm.model.concepts import Concepts
     from clinorm.normalizer import Normalizer
 
 BATCH = 2000
 
-Kind = Literal["recoded", "now_review", "now_coded"]
+Kind = Literal["recoded", "now_review", "split", "renamed", "now_coded"]
 
 
 class Coded(NamedTuple):
@@ -38,6 +39,11 @@ class Answer:
     def concepts(self) -> set[str]:
         return {finding.concept for finding in self.coded}
 
+    def followed(self, concepts: "Concepts") -> "Answer":
+        """With each code as a later thesaurus has it."""
+        coded = (one._replace(concept=concepts.current(one.concept) or one.concept) for one in self.coded)
+        return Answer(tuple(coded), self.complete)
+
     def __str__(self) -> str:
         return " + ".join([*map(str, self.coded), *([] if self.complete else ["review"])])
 
@@ -47,9 +53,12 @@ class Change(NamedTuple):
     times: int  # how often the text occurs
     before: Answer
     after: Answer
+    update: Kind | None = None  # "renamed" or "split", where the new edition of the thesaurus explains it
 
     @property
     def kind(self) -> Kind:
+        if self.update:
+            return self.update
         before, after = set(self.before.coded), set(self.after.coded)
         if before <= after and not self.before.complete:
             return "now_coded"
@@ -74,13 +83,20 @@ def _coded(findings: Sequence[Finding]) -> tuple[Coded, ...]:
 def changes(old: "Normalizer", new: "Normalizer", texts: Mapping[str, int]) -> list[Change]:
     """The texts, given with how often each occurs, that the models answer differently; commonest first."""
     found = [
-        Change(text, times, before, after)
+        Change(text, times, before, after, _update(before, after, new.concepts))
         for (text, times), before, after in zip(
             texts.items(), answers(old, texts), answers(new, texts), strict=True
         )
         if before != after
     ]
     return sorted(found, key=lambda change: (-change.times, change.text))
+
+
+def _update(before: Answer, after: Answer, concepts: "Concepts") -> Kind | None:
+    if (followed := before.followed(concepts)) == after:
+        return "renamed"
+    successors = {code for old in before.concepts for code in concepts.successors.among(old)}
+    return "split" if successors and after.concepts <= followed.concepts | successors else None
 
 
 def history_wordings(model: "Normalizer") -> dict[str, int]:

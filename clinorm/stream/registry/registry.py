@@ -3,7 +3,7 @@
 import logging
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -92,10 +92,18 @@ class Registry:
         else:
             time.sleep(timeout)
 
-    def deploy(self, data: bytes, *, pin: bool = False, replacing: Record | None = None) -> Pointer:
+    def deploy(
+        self,
+        data: bytes,
+        *,
+        pin: bool = False,
+        replacing: Record | None = None,
+        upgraded: Mapping[str, bytes] | None = None,
+    ) -> Pointer:
         """Stores a model and makes it active. Raises DamagedModel.
 
         With `replacing`, raises Superseded unless that is still the folder's active model and pin.
+        `upgraded` are rebuilt models, each of which takes the place of that id on the way back.
         """
         model_id = _id_of(data)
         with self.folder.locked():
@@ -105,6 +113,10 @@ class Registry:
             known = self._known(record)
             self.folder.write_model(model_id, data)
             earlier = record.earlier + ([record.active.model] if record.active else [])
+            for old, rebuilt in (upgraded or {}).items():
+                self.folder.write_model(new := _id_of(rebuilt), rebuilt)
+                earlier = [new if other == old else other for other in earlier if other != new]
+                record.activated[new] = record.activated.get(old, 0)
             record.earlier = [other for other in earlier if other != model_id]
             record.pinned = pin
             return self._activate(record, known, model_id, data)

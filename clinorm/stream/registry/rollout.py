@@ -1,11 +1,14 @@
 """What surrounds a deploy: whether a model can stand in for the active one, and who has switched."""
 
 import time
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import typer
 
-from clinorm.errors import DamagedModel
+from clinorm.errors import DamagedModel, OutdatedModel
+from clinorm.model.file import read_manifest
+from clinorm.model.manifest import Manifest
 from clinorm.stream.registry.follower import warmed
 from clinorm.stream.registry.records import Heartbeat, Pointer, RegistryError, Superseded
 from clinorm.stream.registry.registry import Registry
@@ -18,22 +21,31 @@ LEAST_SHARED_CODES = 0.05
 
 
 def active_model(registry: Registry) -> "Normalizer | None":
-    """None if no model is active, or if no usable copy of it is left."""
+    """None if no model is active, or if no sound copy of it is left. Raises OutdatedModel."""
     pointer = registry.active()
     try:
         return warmed(registry.fetch(pointer)) if pointer else None
+    except OutdatedModel:
+        raise
     except (RegistryError, DamagedModel):
         return None
+
+
+def mismatch_with_active(registry: Registry, candidate: "Normalizer") -> str | None:
+    """An earlier release's model is compared by what it says of itself."""
+    try:
+        active = active_model(registry)
+    except OutdatedModel:
+        pointer = registry.active()
+        return pointer and _declared_mismatch(read_manifest(registry.fetch(pointer)), candidate.manifest)
+    return active and mismatch(active, candidate)
 
 
 def mismatch(active: "Normalizer", candidate: "Normalizer") -> str | None:
     """Why the candidate does another job than the active model, if it does."""
     old, new = active.manifest, candidate.manifest
-    if old["language"] != new["language"]:
-        return f"its language is {new['language']}, and the active model's is {old['language']}"
-    if old["systems"] and new["systems"]:
-        lost = sorted(set(old["systems"]) - set(new["systems"]))
-        return f"it lacks the active model's code system {', '.join(lost)}" if lost else None
+    if (reason := _declared_mismatch(old, new)) or (old["systems"] and new["systems"]):
+        return reason
     old_codes, new_codes = set(active.concepts.codes), set(candidate.concepts.codes)
     shared = len(old_codes & new_codes)
     if shared < LEAST_SHARED_CODES * min(len(old_codes), len(new_codes)):
@@ -41,14 +53,25 @@ def mismatch(active: "Normalizer", candidate: "Normalizer") -> str | None:
     return None
 
 
-def await_workers(registry: Registry, pointer: Pointer, seconds: float) -> None:
+def _declared_mismatch(old: Manifest, new: Manifest) -> str | None:
+    if old["language"] != new["language"]:
+        return f"its language is {new['language']}, and the active model's is {old['language']}"
+    lost = sorted(set(old["systems"]) - set(new["systems"])) if new["systems"] else []
+    return f"it lacks the active model's code system {', '.join(lost)}" if lost else None
+
+
+def await_workers(
+    registry: Registry, pointer: Pointer, seconds: float, outdated: Collection[str] = ()
+) -> None:
     """Waits until every live worker has acted on the pointer, and prints where each stands.
 
     Raises Superseded if a later deploy won, and RegistryError if a worker refused or was too slow.
+    A worker that runs one of the `outdated` models is of an earlier release, and cannot switch.
     """
     deadline = time.monotonic() + seconds
     while True:
-        workers = registry.workers()
+        alive = registry.workers()
+        workers = [worker for worker in alive if worker.model not in outdated]
         pending = [worker for worker in workers if worker.generation < pointer.generation]
         latest = registry.active() or pointer
         if latest.model != pointer.model:
@@ -64,7 +87,10 @@ def await_workers(registry: Registry, pointer: Pointer, seconds: float) -> None:
             "when it is back; so does `clinorm models list`.",
             err=True,
         )
-    if not workers:
+    for worker in alive:
+        if worker.model in outdated:
+            typer.echo(f"  {worker.role} {worker.name}: keeps {worker.model}; replace it with this release")
+    if not alive:
         typer.echo("No running worker was found; each loads the active model when it starts.")
     if seconds > 0:
         for worker in workers:

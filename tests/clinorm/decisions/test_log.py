@@ -72,6 +72,6 @@ def test_the_latest_verdict_on_an_audited_finding_counts_unless_it_is_undone():
     audited = {"sample": "s", "text": "od", "model": "m", "code": "H66.91", "confidence": 0.9}
     first, second = (decision("od", "H60.91", verdicts=[audited | {"right": r}]) for r in (True, False))
     log = DecisionLog([second, first])
-    assert [verdict.right for verdict in log.verdicts()] == [False]
+    assert [verdict.right for verdict, _ in log.audits()] == [False]
     log.add([undo(second)])
-    assert [verdict.right for verdict in log.verdicts()] == [True]
+    assert [verdict.right for verdict, _ in log.audits()] == [True]

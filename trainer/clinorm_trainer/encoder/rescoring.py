@@ -10,8 +10,9 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
 from clinorm.encoder.meanings import Meanings
-from clinorm.encoder.pretrained import Encode, Encoder
+from clinorm.encoder.pretrained import Encode, Encoder, open_network
 from clinorm.encoder.rescorer import FAST_PATH_WEIGHTS, Blend, Contest, Rescorer, Verdicts
+from clinorm.encoder.stored import StoredNetwork
 from clinorm.match.features.describe import Described
 from clinorm_trainer.corpus.folds import Fold, Kind, fold_count, has_enough_history, make_folds
 from clinorm_trainer.corpus.terms import Corpus, Term
@@ -38,6 +39,19 @@ class Rescoring(NamedTuple):
     manifest: dict[str, Any]
     examples: Examples  # in which only the entries that the tuning left out count any rows
     held_out: HeldOut
+
+
+class Tuned(NamedTuple):
+    """What a rebuilt model keeps of the encoder. The blend cannot be fitted again: the network has seen
+    the rows that would be held out."""
+
+    network: StoredNetwork
+    blend: Blend
+    manifest: dict[str, Any]
+
+    def rescorer(self, terms: Sequence[Term], concepts: int, stage: Stage) -> Rescorer:
+        vectors = Vectors({term.wording for term in terms}, open_network(self.network), stage)
+        return Rescorer(self.network, vectors.meanings(terms, concepts), self.blend)
 
 
 class Vectors:

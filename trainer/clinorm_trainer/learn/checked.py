@@ -8,7 +8,8 @@ import numpy as np
 from clinorm.match.calibrate import calibrated
 from clinorm.match.rank import Ranker
 from clinorm.model.concepts import Concepts
-from clinorm.text.fold import wording_of
+from clinorm.model.sources import PastWording
+from clinorm.text.fold import fold, wording_of
 from clinorm.thesaurus import CheckedRow
 from clinorm_trainer.corpus.folds import Kind, Query
 from clinorm_trainer.evaluate.held_out import quality_of
@@ -18,6 +19,19 @@ from clinorm_trainer.learn.examples import examples_of
 from clinorm_trainer.learn.ranker import HeldOut
 
 _PARTS = 5
+
+
+def before_audits(history: list[PastWording], checked: Sequence[CheckedRow]) -> list[PastWording]:
+    """Without the decisions on audited wordings, which would give the model the audits' answers."""
+    audited, earlier = {fold(row.text) for row in checked if row.audited}, []
+    for past in history:
+        if past.decided and fold(past.text) in audited:
+            counts = [*past.by_fold]
+            counts[counts.index(max(counts))] -= 1
+            past = past._replace(by_fold=counts, decided=False)
+        if any(past.by_fold):
+            earlier.append(past)
+    return earlier
 
 
 def calibrate_on(
@@ -44,10 +58,14 @@ def calibrate_on(
     ranking = ranker.rank(examples.features, examples.starts)
     winners, audited = ranking.rows[:, 0], np.array([row.audited for _, row in rows], bool)
     log_odds = ranker.log_odds(ranking, examples.features)
+    # A row that only refutes one code says nothing of any other.
+    refuted = np.array([concepts.numbers.get(row.refuted, -1) for _, row in rows], int)[ranking.entries]
+    telling = (refuted < 0) | (refuted == examples.concepts[winners])
     answered = Answered(log_odds, examples.features[winners], examples.right[winners], np.ones(len(winners)))
     start, from_audit = ranker.calibration, audited[ranking.entries]
 
     def fit(chosen: np.ndarray) -> np.ndarray:
+        chosen = chosen & telling
         return fit_on_checked(answered.take(chosen), from_audit[chosen], held_out, start, threshold)
 
     # Each part's confidence comes from curves that were fitted without it.

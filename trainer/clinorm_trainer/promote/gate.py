@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from clinorm.model.concepts import Concepts
 from clinorm.normalizer import Normalizer
 from clinorm.readers.history import LabelledRow
 from clinorm.stream.registry.comparison import answers, changes, history_wordings, thesaurus_terms
@@ -32,18 +33,23 @@ class Split:
     training: list[HistoryRow]  # all but those held out
 
 
-def split(history: Sequence[HistoryRow], active: Normalizer, margins: Margins, seed: int) -> Split:
+def split(
+    history: Sequence[HistoryRow], active: Normalizer, concepts: Concepts, margins: Margins, seed: int
+) -> Split:
     """Holds out half of the rows that the active model has not seen.
 
     The candidate learns the other half. With all of them held out it would learn just what the active
-    model did, and the comparison would say nothing about the new rows.
+    model did, and the comparison would say nothing about the new rows. `concepts` are the candidate's: a
+    renamed code makes no row new, and a row without a final code cannot be judged.
     """
-    occurrences: Counter[tuple[str, str]] = Counter()
+    seen: Counter[tuple[str, str | None]] = Counter()
+    for text, code, times in active.matcher.history():
+        seen[active.matcher.wording(text), concepts.current(code)] += times
     unseen = []
     for position, row in enumerate(history):
-        key = (active.matcher.wording(row.text), row.code)
-        occurrences[key] += 1
-        if key[0] and occurrences[key] > active.matcher.times_seen(row.text, row.code):
+        key = (active.matcher.wording(row.text), concepts.current(row.code))
+        seen[key] -= 1
+        if all(key) and seen[key] < 0:
             unseen.append(position)
     size = min(len(unseen) // 2, MOST_HELD_OUT) if len(unseen) >= margins.min_new_rows else 0
     held_out = set(random.Random(seed).sample(unseen, size))
@@ -58,7 +64,9 @@ def on_held_out(
     active: Normalizer, candidate: Normalizer, rows: Sequence[HistoryRow], margins: Margins
 ) -> list[Check]:
     """Neither model may have been trained on `rows`."""
-    (old_coded, old_wrong), (new_coded, new_wrong) = _outcome(active, rows), _outcome(candidate, rows)
+    (old_coded, old_wrong), (new_coded, new_wrong) = (
+        _outcome(model, rows, candidate.concepts) for model in (active, candidate)
+    )
     size = len(rows)
     return [
         Check(
@@ -76,9 +84,9 @@ def on_held_out(
     ]
 
 
-def _outcome(model: Normalizer, rows: Sequence[HistoryRow]) -> tuple[int, int]:
+def _outcome(model: Normalizer, rows: Sequence[HistoryRow], concepts: Concepts) -> tuple[int, int]:
     """How many rows the model codes without a person, and how many of those lack the history's code."""
-    given = answers(model, (row.text for row in rows))
+    given = (answer.followed(concepts) for answer in answers(model, (row.text for row in rows)))
     coded = [row.code in answer.concepts for row, answer in zip(rows, given, strict=True) if answer.complete]
     return len(coded), coded.count(False)
 
@@ -90,7 +98,8 @@ def on_known_wordings(
 
     Any retraining moves some wordings across the threshold, in both directions. So a wording that is newly
     coded as its history or the thesaurus has it is no change, and makes up for one that is now in review.
-    A wording that a coder has decided is left out: the decision answers it under either model.
+    A wording that a coder has decided is left out: the decision answers it under either model. So is a
+    change that the publisher made, by renaming or splitting a code.
     """
     settled = {fold(row.text) for row in decided}
 
@@ -104,7 +113,7 @@ def on_known_wordings(
         otherwise = lost = 0
         for change in changes(active, candidate, texts):
             gained = change.after.concepts - change.before.concepts
-            if fold(change.text) in settled:
+            if change.update or fold(change.text) in settled:
                 continue
             if change.kind == "now_review":
                 lost += change.times

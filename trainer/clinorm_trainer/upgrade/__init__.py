@@ -1,0 +1,1 @@
+"""Rebuilds a model of an earlier release from what it holds."""
