@@ -21,6 +21,29 @@ class Rows(NamedTuple):
         return Rows(starts, self.values[cells])
 
 
+class Sparse(NamedTuple):
+    """A sparse matrix by rows."""
+
+    starts: np.ndarray
+    columns: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, height: int) -> "Sparse":
+        """From cells in any order; each row gets its heaviest cells first."""
+        order = np.lexsort((-weights, rows))
+        starts = starts_of(np.bincount(rows, minlength=height).tolist())
+        return cls(starts, columns[order].astype(np.int32), weights[order].astype(np.float32))
+
+    def take(self, rows: np.ndarray) -> "Sparse":
+        starts, cells = cells_of(self.starts, rows)
+        return Sparse(starts, self.columns[cells], self.weights[cells])
+
+    def rows(self) -> np.ndarray:
+        """The row of each cell."""
+        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
+
+
 def cells_of(starts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For a choice of rows: their new starts, and the places of their values."""
     lengths = starts[rows + 1] - starts[rows]

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clinorm.kernels.compile import kernel
+from clinorm.kernels.compile import inner_kernel
 
 _BLOCK = 128  # rows scored together; their values for one tree stay in the first-level cache
+_DEEPEST = 16
 
 
 class Trees(NamedTuple):
@@ -23,22 +24,35 @@ class Trees(NamedTuple):
 
     def score(self, features: np.ndarray) -> np.ndarray:
         """The sum of the trees for each row."""
-        return _score(features, self.columns, self.thresholds, self.leaves, self.ends)
+        scores, block = np.zeros(len(features), np.float32), np.zeros((features.shape[1], _BLOCK), np.float32)
+        _score(
+            self,
+            features,
+            block,
+            np.zeros((_DEEPEST, _BLOCK), np.float32),
+            np.empty(_BLOCK, np.float32),
+            scores,
+        )
+        return scores
 
 
-@kernel
+@inner_kernel
 def _score(
-    features: np.ndarray, columns: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray, ends: np.ndarray
-) -> np.ndarray:
-    scores = np.zeros(len(features), np.float32)
-    stack = np.zeros((16, _BLOCK), np.float32)
-    block, sums = np.zeros((features.shape[1], _BLOCK), np.float32), np.empty(_BLOCK, np.float32)
+    trees: Trees,
+    features: np.ndarray,
+    block: np.ndarray,
+    stack: np.ndarray,
+    sums: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    columns, thresholds, leaves, ends = trees
     for first in range(0, len(scores), _BLOCK):
         size = min(_BLOCK, len(scores) - first)
         for column in range(len(block)):
             for row in range(size):
                 block[column, row] = features[np.uint64(first + row), column]
-        sums[:] = 0
+        for row in range(_BLOCK):
+            sums[row] = 0
         start = 0
         for end in ends:
             top = -1
@@ -71,4 +85,3 @@ def _score(
             start = end
         for row in range(size):
             scores[first + row] = sums[row]
-    return scores

@@ -10,7 +10,7 @@ from zlib import crc32
 import numpy as np
 from rapidfuzz.distance import OSA, Postfix, Prefix
 
-from clinorm.kernels.compile import kernel
+from clinorm.kernels.compile import inner_kernel
 from clinorm.kernels.rows import Rows, symbol_rows
 from clinorm.languages.lexicon import Lexicon
 from clinorm.languages.marks import MEDICAL
@@ -150,10 +150,15 @@ class Speller:
         return frozenset(self.tokens)
 
 
-@kernel
 def _shortened_hashes(tokens: Rows) -> np.ndarray:
     """Two tokens one edit apart become equal when each loses at most one letter."""
     hashes = np.empty(len(tokens.values) + len(tokens.starts) - 1, np.int64)
+    _fill_hashes(tokens, hashes)
+    return hashes
+
+
+@inner_kernel
+def _fill_hashes(tokens: Rows, hashes: np.ndarray) -> None:
     for number in range(len(tokens.starts) - 1):
         start, end = tokens.starts[number], tokens.starts[number + 1]
         for skipped in range(start, end + 1):
@@ -162,18 +167,21 @@ def _shortened_hashes(tokens: Rows) -> np.ndarray:
                 if place != skipped:
                     value = (value * 1_000_003 + tokens.values[place] + 1) & 0x7F_FFFF_FFFF
             hashes[skipped + number] = value << 24 | number
-    return hashes
 
 
-@kernel
 def _sharing_a_hash(hashes: np.ndarray, count: int, shortened: np.ndarray) -> np.ndarray:
     near = np.full((count, _NEIGHBOURS), -1, np.int32)
-    for value in hashes:
-        number, place = value & 0xFFFFFF, np.searchsorted(shortened, value >> 24 << 24)
+    _fill_near(hashes, shortened.searchsorted(hashes >> 24 << 24), shortened, near)
+    return near
+
+
+@inner_kernel
+def _fill_near(hashes: np.ndarray, places: np.ndarray, shortened: np.ndarray, near: np.ndarray) -> None:
+    for cell in range(len(hashes)):
+        value, number, place = hashes[cell], hashes[cell] & 0xFFFFFF, places[cell]
         while place < len(shortened) and shortened[place] >> 24 == value >> 24:
             for slot in range(_NEIGHBOURS):
                 if near[number, slot] < 0 or near[number, slot] == shortened[place] & 0xFFFFFF:
                     near[number, slot] = shortened[place] & 0xFFFFFF
                     break
             place += 1
-    return near

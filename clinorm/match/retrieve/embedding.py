@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clinorm.kernels.compile import kernel
+from clinorm.kernels.compile import inner_kernel
 from clinorm.kernels.instructions import prefetch
-from clinorm.match.retrieve.index import Sparse
+from clinorm.kernels.order import keep_in_order
+from clinorm.kernels.rows import Sparse
 
 DIMENSIONS = 128
 UNIT = 176  # a unit vector's length in 8-bit steps, such that the product of two fits in 16 bits
 SEARCHED = 2500  # concepts, the most used, that each entry is compared with
 NEAREST = 8
+_AXES = 8  # that one pass over the concepts adds
+_AHEAD, _LINE = 12, 64  # rows that are fetched before they are needed, and bytes in a line of the cache
 
 
 class Embedding(NamedTuple):
@@ -29,15 +32,36 @@ class Embedding(NamedTuple):
         return project(vectors, self.row_of, self.table)
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
-        return _nearest(points, self.searched_by_axis, self.searched)
+        found, products = (
+            np.full((len(points), NEAREST), -1, np.int32),
+            np.empty(len(self.searched), np.int16),
+        )
+        _nearest(
+            points, self.searched_by_axis, self.searched, products, np.zeros(found.shape, np.int16), found
+        )
+        return found
 
 
-@kernel
 def project(vectors: Sparse, row_of: np.ndarray, table: np.ndarray) -> np.ndarray:
     points = np.empty((len(vectors.starts) - 1, DIMENSIONS), np.int8)
-    point = np.empty(DIMENSIONS, np.float32)
+    _project(vectors, row_of, table, np.empty(DIMENSIONS, np.float32), points)
+    return points
+
+
+def cosines(points: np.ndarray, starts: np.ndarray, chosen: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Between each point and its own run of `chosen` rows of the table."""
+    found = np.empty(len(chosen), np.float32)
+    _cosines(points, starts, chosen, table, found)
+    return found
+
+
+@inner_kernel
+def _project(
+    vectors: Sparse, row_of: np.ndarray, table: np.ndarray, point: np.ndarray, points: np.ndarray
+) -> None:
     for text in range(len(points)):
-        point[:] = 0
+        for axis in range(len(point)):
+            point[axis] = 0
         for cell in range(vectors.starts[text], vectors.starts[text + 1]):
             row, weight = row_of[vectors.columns[cell]], vectors.weights[cell]
             if row >= 0:
@@ -49,42 +73,41 @@ def project(vectors: Sparse, row_of: np.ndarray, table: np.ndarray) -> np.ndarra
         scale = np.float32(UNIT) / np.sqrt(length)
         for axis in range(DIMENSIONS):
             points[text, axis] = min(max(np.rint(point[axis] * scale), -127), 127)
-    return points
 
 
-@kernel
-def cosines(points: np.ndarray, starts: np.ndarray, chosen: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """Between each point and its own run of `chosen` rows of the table."""
-    found = np.empty(len(chosen), np.float32)
+@inner_kernel
+def _cosines(
+    points: np.ndarray, starts: np.ndarray, chosen: np.ndarray, table: np.ndarray, found: np.ndarray
+) -> None:
     for text in range(len(points)):
         for row in range(starts[text], starts[text + 1]):
-            ahead = chosen[min(row + 12, len(chosen) - 1)] * DIMENSIONS
+            ahead = chosen[min(row + _AHEAD, len(chosen) - 1)] * DIMENSIONS
             prefetch(table, ahead)
-            prefetch(table, ahead + 64)
+            prefetch(table, ahead + _LINE)
             product, other = np.int32(0), chosen[row]
             for axis in range(DIMENSIONS):
                 product = np.int32(product + np.int32(points[text, axis]) * np.int32(table[other, axis]))
             found[row] = product / UNIT**2
-    return found
 
 
-@kernel
-def _nearest(points: np.ndarray, by_axis: np.ndarray, searched: np.ndarray) -> np.ndarray:
-    found = np.full((len(points), NEAREST), -1, np.int32)
-    best, products = np.empty(NEAREST, np.int32), np.empty(len(searched), np.int16)
+@inner_kernel
+def _nearest(
+    points: np.ndarray,
+    by_axis: np.ndarray,
+    searched: np.ndarray,
+    products: np.ndarray,
+    best: np.ndarray,
+    found: np.ndarray,
+) -> None:
     for text in range(len(points)):
-        best[:] = products[:] = 0
-        for axis in range(0, DIMENSIONS, 8):
+        for concept in range(len(searched)):
+            products[concept] = 0
+        for axis in range(0, DIMENSIONS, _AXES):
             for concept in range(len(searched)):
                 product = products[concept]
-                for step in range(8):
+                for step in range(_AXES):
                     product = np.int16(product + points[text, axis + step] * by_axis[axis + step, concept])
                 products[concept] = product
-        for concept, product in enumerate(products):
-            if product > best[NEAREST - 1]:
-                place = NEAREST - 1
-                while place > 0 and best[place - 1] < product:
-                    best[place], found[text, place] = best[place - 1], found[text, place - 1]
-                    place -= 1
-                best[place], found[text, place] = product, searched[concept]
-    return found
+        for concept in range(len(searched)):
+            if products[concept] > best[text, NEAREST - 1]:
+                keep_in_order(searched[concept], products[concept], NEAREST, found[text], best[text])

@@ -48,9 +48,7 @@ class Initials:
         self, entries: Sequence[list[str]], numbers: dict[str, int], short: list[tuple[int, int]]
     ) -> Hits:
         """`short` gives the words to look up, each as an entry and a place in it."""
-        hits = Hits(
-            np.full((len(entries), _FOUND), -1, np.int32), np.zeros((len(entries), _FOUND), np.float32)
-        )
+        hits = Hits.none(len(entries), _FOUND)
         if asked := dict(short):
             queries = [
                 [entries[entry][place], *filter(is_number, entries[entry])] for entry, place in asked.items()

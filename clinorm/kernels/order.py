@@ -1,0 +1,17 @@
+"""Keeps the best few of a stream of items."""
+
+import numpy as np
+
+from clinorm.kernels.compile import shared_kernel
+
+
+@shared_kernel
+def keep_in_order(item: int, value: float, held: int, items: np.ndarray, values: np.ndarray) -> None:
+    """Puts an item among the `held` ones, highest value first. If `items` is full, the lowest drops out."""
+    place = held
+    while place > 0 and values[place - 1] < value:
+        if place < len(items):
+            items[place], values[place] = items[place - 1], values[place - 1]
+        place -= 1
+    if place < len(items):
+        items[place], values[place] = item, value

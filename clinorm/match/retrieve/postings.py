@@ -1,0 +1,168 @@
+"""Searches an index: reads the postings that pay, keeps a short list, and scores that exactly."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clinorm.kernels.compile import inner_kernel, shared_kernel
+from clinorm.kernels.instructions import prefetch
+from clinorm.kernels.order import keep_in_order
+from clinorm.kernels.rows import SYMBOLS, Rows, Sparse
+
+TRIGRAMS = SYMBOLS**3  # a trigram's column is below this; a word's column is this plus its number
+WEIGHT_BITS = 8  # a cell is one number: its column or document, above its weight
+STEPS = 2**WEIGHT_BITS - 1  # in a weight of one
+
+_WORD_WORTH = 4  # trigrams, since those of one word mostly repeat each other
+_LISTS_AT_LEAST = 4  # that share the budget
+_COLUMN_BITS = 32 - WEIGHT_BITS
+_COST_STEPS, _HIGHEST_COST = 256, 2.0**38  # a cost is sorted as a whole number, above its column
+_LAST = 2**63 - 1
+_BINS = 128  # of the histogram that finds the short list's edge
+_LINE = 16  # cells in a line of the processor's cache
+
+
+class Hits(NamedTuple):
+    """For each query, its nearest documents, best first. Unused places hold -1."""
+
+    documents: np.ndarray
+    cosines: np.ndarray
+
+    @classmethod
+    def none(cls, queries: int, limit: int) -> "Hits":
+        return cls(np.full((queries, limit), -1, np.int32), np.zeros((queries, limit), np.float32))
+
+
+class _Search(NamedTuple):
+    """Working memory for one query at a time."""
+
+    query: np.ndarray  # its weight in every column
+    columns: np.ndarray  # those where it has one
+    costs: np.ndarray  # of their lists
+    partial: np.ndarray  # by document: its score from the postings read so far
+    touched: np.ndarray  # the documents that have one
+    sums: np.ndarray  # their scores
+    histogram: np.ndarray
+
+
+def search(queries: Sparse, related: Sparse, postings: Rows, vectors: Rows, limit: int, budget: int) -> Hits:
+    """Reads at most `budget` postings for each query."""
+    hits, width = Hits.none(len(queries.starts) - 1, limit), len(postings.starts) - 1
+    memory = _Search(
+        np.zeros(width, np.float32),
+        np.empty(width, np.int32),
+        np.empty(width, np.int64),
+        np.zeros(len(vectors.starts) - 1, np.float32),
+        np.empty(budget + 1, np.uint32),
+        np.empty(budget + 1, np.float32),
+        np.empty(_BINS, np.int32),
+    )
+    _search(queries, related, postings, vectors, budget, memory, hits)
+    return hits
+
+
+@inner_kernel
+def _search(
+    queries: Sparse, related: Sparse, postings: Rows, vectors: Rows, budget: int, memory: _Search, hits: Hits
+) -> None:
+    for number in range(len(hits.documents)):
+        used = _spread(queries, number, related, memory.query, memory.columns)
+        reached = _accumulate(postings, used, budget, memory)
+        kept = _keep_best(reached, hits.documents.shape[1], memory)
+        _rescore(memory.query, vectors, memory.touched[:kept], hits.documents[number], hits.cosines[number])
+        for place in range(used):
+            memory.query[memory.columns[place]] = 0
+
+
+@shared_kernel
+def _spread(queries: Sparse, number: int, related: Sparse, query: np.ndarray, columns: np.ndarray) -> int:
+    """Writes a query, with the words related to its own, into a dense vector; counts its columns."""
+    used = 0
+    for cell in range(queries.starts[number], queries.starts[number + 1]):
+        column, weight = queries.columns[cell], queries.weights[cell]
+        if column == len(query) - 1:  # a word that the vocabulary lacks
+            continue
+        columns[used] = column
+        used += query[column] == 0
+        query[column] = max(query[column], weight)
+        if column >= TRIGRAMS:
+            for link in range(related.starts[column - TRIGRAMS], related.starts[column - TRIGRAMS + 1]):
+                other = TRIGRAMS + related.columns[link]
+                columns[used] = other
+                used += query[other] == 0
+                query[other] = max(query[other], weight * related.weights[link])
+    return used
+
+
+@shared_kernel
+def _accumulate(postings: Rows, used: int, budget: int, memory: _Search) -> int:
+    """Reads the heaviest postings of the lists that are shortest for their weight. Counts the documents."""
+    starts, cells = postings
+    query, costs, partial = memory.query, memory.costs, memory.partial
+    for place in range(used):
+        column = memory.columns[place]
+        worth = query[column] * (_WORD_WORTH if column >= TRIGRAMS else 1)
+        cost = min(_COST_STEPS * (starts[column + 1] - starts[column]) / (worth * worth), _HIGHEST_COST)
+        costs[place] = np.int64(cost) << _COLUMN_BITS | column
+        prefetch(cells, starts[column])
+    reached, left, read = 0, budget, -1
+    for _ in range(used):
+        cheapest = _LAST
+        for place in range(used):
+            cheapest = min(cheapest, costs[place] if costs[place] > read else _LAST)
+        read, column = cheapest, cheapest & (1 << _COLUMN_BITS) - 1
+        weight, length = (
+            query[column],
+            min(starts[column + 1] - starts[column], left, budget // _LISTS_AT_LEAST),
+        )
+        for cell in range(np.uint64(starts[column]), np.uint64(starts[column] + length)):
+            document = np.uint32(cells[cell] >> WEIGHT_BITS)
+            memory.touched[np.uint64(reached)] = document
+            reached += partial[document] == 0
+            partial[document] += weight * np.float32(cells[cell] & STEPS)
+        left -= length
+        if left == 0:
+            break
+    return reached
+
+
+@shared_kernel
+def _keep_best(reached: int, limit: int, memory: _Search) -> int:
+    """Moves the best `limit` documents to the front of `touched`, and clears all partial scores."""
+    touched, sums, histogram, best = memory.touched, memory.sums, memory.histogram, np.float32(1e-9)
+    for place in range(reached):
+        sums[place] = memory.partial[touched[place]]
+        best = max(best, sums[place])
+        memory.partial[touched[place]] = 0
+    scale = np.float32(_BINS - 1) / best
+    for level in range(_BINS):
+        histogram[level] = 0
+    for place in range(reached):
+        histogram[np.uint32(sums[place] * scale)] += 1
+    edge, room = _BINS - 1, limit
+    while edge > 0 and histogram[edge] < room:
+        room -= histogram[edge]
+        edge -= 1
+    kept = 0
+    for place in range(reached):
+        level = np.int32(sums[place] * scale)
+        if level >= edge and (level > edge or room > 0):
+            room -= level == edge
+            touched[kept] = touched[place]
+            kept += 1
+    return kept
+
+
+@shared_kernel
+def _rescore(
+    query: np.ndarray, vectors: Rows, documents: np.ndarray, found: np.ndarray, cosines: np.ndarray
+) -> None:
+    starts, cells = vectors
+    for number in range(len(documents)):
+        for cell in range(starts[documents[number]], starts[documents[number] + 1] + _LINE - 1, _LINE):
+            prefetch(cells, cell)
+    for number in range(len(documents)):
+        document, cosine = documents[number], np.float32(0)
+        for cell in range(np.uint64(starts[document]), np.uint64(starts[document + 1])):
+            cosine += query[np.uint32(cells[cell] >> WEIGHT_BITS)] * np.float32(cells[cell] & STEPS)
+        keep_in_order(document, cosine / np.float32(STEPS), number, found, cosines)
