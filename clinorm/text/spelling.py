@@ -60,7 +60,7 @@ class Speller:
         meant = slips[0] if slips else self._completion(token, lexicon) or self._run_together(token, lexicon)
         if not meant:
             return None
-        doubt = lexicon.is_medical_word(lexicon.stem(token)), self._is_in_dictionary(token)
+        doubt = lexicon.is_medical_word(lexicon.stem(token)), self.is_in_dictionary(token)
         if any(doubt) and lexicon.sound(meant) == lexicon.sound(token):
             doubt = False, False
         if doubt[0]:
@@ -68,7 +68,7 @@ class Speller:
         rivals = (other for other in slips[1:] if lexicon.words(other) != lexicon.words(meant))
         return Repair(meant, next(rivals, ""), doubt[1])
 
-    def _is_in_dictionary(self, token: str) -> bool:
+    def is_in_dictionary(self, token: str) -> bool:
         place = self.dictionary.searchsorted(key := np.uint32(crc32(token.encode())))
         return key in self.dictionary[place : place + 1]
 
