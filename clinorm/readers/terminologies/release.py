@@ -96,12 +96,12 @@ class Release:
             raise InvalidFile(f"{self.where(name)}: its first line does not name the column {missing[0]}")
         pick = itemgetter(*(header.index(column.lower()) for column in columns))
         rows: Iterator[tuple[int, list[str]]]
-        if tabs:
+        if tabs and not first.startswith('"'):
             rows = (
                 (n, line.rstrip("\r\n").split("\t")) for n, line in enumerate(lines, 2) if holding in line
             )
-        else:  # exported again from a database, as ordinary CSV
-            rows = split_lines(enumerate(lines, 2), ",", self.where(name))
+        else:  # exported again from a database, with CSV's quoting
+            rows = split_lines(enumerate(lines, 2), "\t" if tabs else ",", self.where(name))
         for number, cells in rows:
             if len(cells) == len(header) and any(cells):
                 yield pick(cells)

@@ -98,3 +98,10 @@ def test_a_bulk_export_gives_its_conditions_and_deletions(tmp_path, caplog):
     assert "no Condition (row 2)" in caplog.text
     with pytest.raises(InvalidFile, match="no Condition"):
         list(read_entries(write(tmp_path / "Patient.ndjson", files.BULK.split("\n")[1])))
+
+
+def test_athena_may_be_exported_again_with_quotes(tmp_path):
+    rows = ["concept_id|concept_name|domain_id|vocabulary_id|concept_class_id|concept_code|invalid_reason"]
+    rows.append("1|Cough|Condition|ICD10|ICD10 code|R05|")
+    text = "".join('"' + row.replace("|", '"\t"') + '"\n' for row in rows)
+    assert listed(write(tmp_path / "CONCEPT.csv", text))["R05"].terms == ["Cough"]
