@@ -182,3 +182,10 @@ def test_without_the_extra_deploy_leaves_the_active_model(trained, model_path, t
     arguments = ["deploy", str(tmp_path / "new.clinorm"), "--models", str(tmp_path / "models")]
     assert isinstance(CliRunner().invoke(app, arguments).exception, EncoderUnavailable)
     assert registry.active() == old
+
+
+def test_an_upgrade_keeps_the_tuned_network_and_opens_no_other(trained, matcher, monkeypatch):
+    from clinorm_trainer.upgrade.rebuild import rebuilt
+
+    monkeypatch.setattr("clinorm_trainer.encoder.rescoring.open_network", lambda stored: encode)
+    assert rebuilt(trained[0]).manifest["id"] == matcher.id

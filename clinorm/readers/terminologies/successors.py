@@ -35,7 +35,7 @@ _COLUMNS = [
         ),
     ),
 ]
-_BETWEEN = re.compile(r"(?<!^[A-Z]\d\d),|,(?!\d)|[;&|\n]|\b(?:and|or|y)\b")  # but "E11,9" is one code
+_BETWEEN = re.compile(r"(?<!^[A-Z]\d\d),|,(?!\d)|[;&|\n]| (?:and|or|y) ")  # but "E11,9" is one code
 _RANGE = re.compile(r"([A-Z]\w\w\.?\w*) ?[-\N{EN DASH}] ?([A-Z]\w\w\.?\w*)")
 _NOTHING = {"", "-", "none", "n/a", "null", "nan"}
 _MOST_IN_RANGE = 1000
