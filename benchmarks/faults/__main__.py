@@ -1,5 +1,6 @@
 """Runs faults on Apache Kafka and Redis, with the workers' default settings, and prints a row for each."""
 
+import logging
 import multiprocessing
 import traceback
 from concurrent.futures import ProcessPoolExecutor
@@ -32,7 +33,7 @@ def main(
     with (
         TemporaryDirectory() as scratch,
         stack.Kafka(Path(scratch, "kafka")) as broker,
-        ProcessPoolExecutor(side_by_side, multiprocessing.get_context("spawn")) as pool,
+        ProcessPoolExecutor(side_by_side, multiprocessing.get_context("spawn"), logging.disable) as pool,
     ):
         models = train_pair(sample.THESAURUS, sample.HISTORY, "es", Path(scratch))
         plan = Plan(broker.address, models, sample.ENTRIES.read_text("utf-8").splitlines(), entries, rate)
