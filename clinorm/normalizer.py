@@ -1,6 +1,7 @@
 """Turns entries into results. The library, the command line and the worker all go through here."""
 
 import gc
+import re
 from collections.abc import Iterable
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
@@ -61,7 +62,7 @@ class Normalizer:
                 gc.enable()
 
     def _results(self, texts: list[str], ids: Iterable[str]) -> list[Result]:
-        spans = [text.strip() if len(text) <= MAX_TEXT_LENGTH else "" for text in texts]
+        spans = ["" if len(text) > 2 * MAX_FINDINGS and _excess(text) else text.strip() for text in texts]
         outcomes = iter(self._reader.read([span for span in spans if span]))
 
         results: list[Result] = []
@@ -81,7 +82,7 @@ class Normalizer:
             results.append(result)
             if not span:
                 result["status"] = "rejected"
-                result["reason"] = "text_too_long" if len(text) > MAX_TEXT_LENGTH else "empty_text"
+                result["reason"] = _excess(text) or "empty_text"
                 continue
             shift = 0 if span is text else text.index(span)
             outcome = next(outcomes)
@@ -194,6 +195,13 @@ class Normalizer:
         results = self.normalize([*terms, f"{terms[0]}x, {terms[-1]} x?"])
         if not any(finding["candidates"] for result in results for finding in result["findings"]):
             raise DamagedModel(f"model {self.id} finds no concept for its own terms")
+
+
+def _excess(text: str) -> str | None:
+    """Which limit a text is past, as far as that shows without reading it."""
+    if len(text) > MAX_TEXT_LENGTH:
+        return "text_too_long"
+    return "too_many_problems" if len(re.findall(r"[;,]\s*[^\W\d]", text)) >= MAX_FINDINGS else None
 
 
 def _copy(match: Match) -> Match:

@@ -13,7 +13,7 @@ from clinorm.stream.decisions.topic import DecisionReader
 from clinorm.stream.registry import Follower
 from clinorm.stream.registry.registry import open_registry
 from clinorm_schemas.entries import Entry
-from clinorm_schemas.results import Result
+from clinorm_schemas.results import MAX_TEXT_LENGTH, Result
 from clinorm_worker import memory, terminology
 from clinorm_worker.batch import Batch
 from clinorm_worker.corrections import replays
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 HELD_UP_SECONDS = 2.0  # a batch this old may have slept through a rollback
+PART_CHARACTERS = 50_000  # read at once; reading takes memory for every problem that a text may name
 
 
 class NoModel(Exception):
@@ -127,7 +128,7 @@ class Pipeline:
     def _answer(self, entries: Sequence[Entry], normalizer: "Normalizer") -> list[Result]:
         """Gives up a model that has stopped working, and raises NoModel."""
         try:
-            return answer(entries, normalizer, self._overlay)
+            return [result for part in _parts(entries) for result in answer(part, normalizer, self._overlay)]
         except ModelFault:
             log.exception("The model is at fault, so nothing is rejected")
             self.follower.discard(normalizer)
@@ -174,3 +175,14 @@ class Pipeline:
     def _stats(self) -> dict[str, float | None]:
         lag = sum(self.lag.values()) if self.kafka_up else None
         return {"ready": self.ready, "lag": lag, **self.tally.rates()}
+
+
+def _parts(entries: Sequence[Entry]) -> list[Sequence[Entry]]:
+    try:
+        characters = sum([len(entry.get("text", "")) for entry in entries])
+    except TypeError:  # a text that is no text, which will be rejected
+        characters = len(entries) * MAX_TEXT_LENGTH
+    if characters <= PART_CHARACTERS:
+        return [entries]
+    size = max(len(entries) * PART_CHARACTERS // characters, 1)
+    return [entries[start : start + size] for start in range(0, len(entries), size)]

@@ -19,9 +19,9 @@ from clinorm_worker.settings import WorkerSettings
 log = logging.getLogger(__name__)
 
 IN_FLIGHT = 3  # batches: one being scored, one being delivered, one waiting
-BATCH_BYTES = 256 * 1024  # which also bounds a batch's findings
+BATCH_BYTES = 256 * 1024
 # librdkafka unpacks a whole fetch at once, and zstd can pack 5,000 bytes into one.
-FETCH_BYTES = 32 * 1024
+FETCH_BYTES = 16 * 1024
 POLL_SECONDS = 0.1
 HANDOVER_SECONDS = 10.0  # how long a rebalance waits for the batches in flight
 
@@ -134,7 +134,10 @@ class Intake:
         taken = time.monotonic()
         # `consume` would wait for a full batch, and an entry should wait for nothing.
         first = self._consumer.poll(POLL_SECONDS)
-        polled = [] if first is None else [first, *self._consumer.consume(self._settings.batch_size - 1, 0)]
+        polled = []
+        if first is not None:  # each message is copied as it is taken, so few large ones are taken at once
+            more = min(self._settings.batch_size - 1, 4 * BATCH_BYTES // (len(first) + 1))
+            polled = [first, *self._consumer.consume(more, 0)]
         messages = [message for message in polled if message.error() is None]
         # Positions, unlike the messages' offsets, also move past transaction markers and aborted records.
         positions = [
