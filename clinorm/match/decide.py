@@ -32,6 +32,7 @@ _UNLIKE = 0.3  # an alignment below which a term has little to do with the entry
 _SHORT = 5  # letters
 _UNREAD = 0.4  # a word is explained by the same word, a form of it, or a listed or well-attested synonym
 _CUSTOM = 3  # uses, from which a site's way of coding some words stands though its code says more
+_FEW_WORDS = 2  # more, and the others confirm the repair of a real word
 _TIE = 0.5  # the runner-up's probability as a share of the winner's
 
 
@@ -77,7 +78,7 @@ def decide(case: Case, threshold: float) -> np.ndarray:
         # Only a pair that the site vetoed changes the concept for certain.
         "similar_word": (new & ((winner["lookalike"] > 0) | (winner["swap_changes_concept"] >= 1)))
         | guessed
-        | case.real_word,
+        | (case.real_word & (winner["term_words"] <= _FEW_WORDS)),
         "tie": unsure & (case.shares[:, 1] > np.maximum(_TIE * case.shares[:, 0], case.absent)),
         "low_confidence": (unsure & (case.absent < 0.7)) | case.cut_short,
         "not_a_valid_code": (~case.selectable & ~unsure) | proposed,

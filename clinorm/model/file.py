@@ -6,7 +6,6 @@ the header as JSON, and each array's bytes at a multiple of 64 from the start of
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +16,7 @@ import numpy as np
 import orjson
 from numpy.lib.format import dtype_to_descr
 
+from clinorm.atomic import replacing
 from clinorm.errors import DamagedModel
 from clinorm.model.manifest import FORMAT, Manifest
 
@@ -94,16 +94,9 @@ class ModelFile:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes all or nothing, readable by the owner alone: a model holds past entries."""
-        target = Path(path)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".", delete=False) as file:
-            try:
-                file.write(self.content.data)
-                file.flush()
-                os.fsync(file.fileno())
-                os.replace(file.name, target)
-            finally:
-                Path(file.name).unlink(missing_ok=True)
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(Path(path)) as draft:
+            draft.write_bytes(self.content.data)
 
 
 def read_manifest(source: PathOrBytes) -> Manifest:

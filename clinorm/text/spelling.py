@@ -21,6 +21,13 @@ _MORPHEME = 5  # letters that two words must share for it to be more than chance
 _NEIGHBOURS = 8
 
 
+NO_WORDS = np.empty(0, np.uint32)
+
+
+def as_dictionary(words: Iterable[str]) -> np.ndarray:
+    return np.unique(np.fromiter((crc32(word.encode()) for word in words), np.uint32))
+
+
 class Repair(NamedTuple):
     meant: str  # one known token, or two
     rival: str  # another word that is just as near, or nothing
@@ -36,7 +43,7 @@ class Speller:
     dictionary: np.ndarray  # sorted: a hash of each everyday word of the language
 
     @classmethod
-    def of(cls, counts: dict[str, int], dictionary: Iterable[str] = ()) -> "Speller":
+    def of(cls, counts: dict[str, int], dictionary: np.ndarray) -> "Speller":
         tokens = sorted(token for token in counts if token.isalpha())
         by_ending = sorted(range(len(tokens)), key=lambda number: tokens[number][::-1])
         return cls(
@@ -44,7 +51,7 @@ class Speller:
             np.array([counts[token] for token in tokens], np.int32),
             np.array(by_ending, np.int32),
             np.unique(_shortened_hashes(symbol_rows(tokens))),
-            np.unique(np.fromiter((crc32(word.encode()) for word in dictionary), np.uint32)),
+            dictionary,
         )
 
     def repair(self, unknown: Sequence[str], lexicon: Lexicon) -> list[Repair | None]:

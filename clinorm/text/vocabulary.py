@@ -1,14 +1,20 @@
 """Turns folded text into words: stems, with short forms spelled out and typos repaired."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from math import inf
 from typing import NamedTuple
 
+import numpy as np
+
 from clinorm.languages.lexicon import Lexicon
-from clinorm.text.spelling import LONGEST, SHORTEST, Repair, Speller
+from clinorm.text.spelling import LONGEST, NO_WORDS, SHORTEST, Repair, Speller
+
+_COMMON = 8  # terms that hold a token
+_RARER = 3  # times, that a slip is than the word that was meant
 
 
 class Parsed(NamedTuple):
@@ -28,11 +34,38 @@ class Vocabulary:
     speller: Speller
 
     @classmethod
-    def of(cls, wordings: Sequence[str], lexicon: Lexicon, dictionary: Iterable[str] = ()) -> "Vocabulary":
-        counts = Counter(chain.from_iterable(wording.split() for wording in wordings))
+    def of(
+        cls,
+        listed: Sequence[str],
+        lexicon: Lexicon,
+        dictionary: np.ndarray = NO_WORDS,
+        typed: Sequence[str] = (),
+    ) -> "Vocabulary":
+        """History is `typed` in haste. Its slips are read as the words that were meant, so that all the
+        spellings of a wording count together."""
+        counts = Counter(chain.from_iterable(wording.split() for wording in listed))
         spelled_out = " ".join(chain.from_iterable(lexicon.short_forms.values())).split()
-        tokens = sorted({*counts, *lexicon.stops, *lexicon.short_forms, *spelled_out})
-        forms = {token: " ".join(lexicon.words(token)) for token in tokens}
+        sound = {*counts, *lexicon.stops, *lexicon.short_forms, *spelled_out}
+        counts.update(chain.from_iterable(wording.split() for wording in typed))
+        slips: dict[str, str] = {}
+        # A common slip is no word, but a common word that the thesaurus lacks has slips of its own.
+        for least in (inf, _COMMON) if typed else ():
+            sound |= {token for token, count in counts.items() if count >= least} - slips.keys()
+            known = cls._of(sound, counts, lexicon, dictionary)
+            for token, repair in known._read_unknown(counts.keys() - sound - slips.keys())[1].items():
+                meant = min(counts[part] for part in repair.meant.split())
+                if not repair.real_word and meant >= _RARER * (counts[token] + counts[repair.rival]):
+                    slips[token] = repair.meant
+        vocabulary = cls._of(sound | counts.keys() - slips.keys(), counts, lexicon, dictionary)
+        for token, meant_tokens in sorted(slips.items()):
+            vocabulary.forms[token] = " ".join(vocabulary.forms[part] for part in meant_tokens.split())
+        return vocabulary
+
+    @classmethod
+    def _of(
+        cls, tokens: set[str], counts: Counter[str], lexicon: Lexicon, dictionary: np.ndarray
+    ) -> "Vocabulary":
+        forms = {token: " ".join(lexicon.words(token)) for token in sorted(tokens)}
         words = {
             *" ".join(forms.values()).split(),
             *"15",
@@ -40,7 +73,7 @@ class Vocabulary:
             *(t for t in tokens if len(t) == 1),
         }
         return cls(
-            lexicon, sorted(words), forms, Speller.of({token: counts[token] for token in tokens}, dictionary)
+            lexicon, sorted(words), forms, Speller.of({token: counts[token] for token in forms}, dictionary)
         )
 
     @cached_property

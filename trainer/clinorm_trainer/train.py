@@ -11,6 +11,7 @@ import numpy as np
 
 from clinorm.errors import ClinormError
 from clinorm.languages.cues import cues_of
+from clinorm.languages.lexicon import Lexicon
 from clinorm.match.features.columns import COLUMNS
 from clinorm.match.model import ANSWER, Model, SynonymClass
 from clinorm.match.rank import Ranker
@@ -67,7 +68,7 @@ def train_from(
     find = successors.finder(thesaurus)
     history = [past._replace(code=find(past.code) or "") for past in sources.history]
     history = [past for past in history if not successors.among(past.code)]
-    corpus = Corpus.of(thesaurus, history)
+    corpus = Corpus.of(thesaurus, history, Lexicon.of(options.pack).sides)
     if not corpus.terms:
         raise ClinormError("the thesaurus has no term with a letter or a digit")
     tuner = open_tuner(options.encoder) if options.encoder and not tuned else None

@@ -7,7 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from clinorm_trainer.corpus.history import FOLDS
-from clinorm_trainer.corpus.noise import garbled, reworded, with_a_strange_word
+from clinorm_trainer.corpus.noise import garbled, reworded, strange_word, with_a_strange_word
 from clinorm_trainer.corpus.terms import Corpus, Term, Use
 
 ENOUGH_HISTORY = 300  # distinct wordings, from which confidence is calibrated on history
@@ -19,6 +19,7 @@ _ONE_TERM_IN = 8  # is held out in a fold
 _ONE_STARTER_TERM_IN, _ONE_PROBLEM_IN = 5, 8
 _LEAST_GENERATED, _MOST_GENERATED = 600, 4000
 _SHORTEST_GARBLED = 6
+_WITH_A_SIDE, _WITH_A_STRANGE_WORD = 0.3, 0.25  # of the entries that get a detail
 _TINY = 200  # terms; fewer show too seldom that a near match can be wrong
 _MISSING = 0.08  # of the concepts that only a fold's held-out rows use
 
@@ -63,6 +64,8 @@ def make_folds(corpus: Corpus, seed: int) -> Iterator[Fold]:
         queries = random.sample(queries, min(len(queries), _MOST_ENTRIES // count))
         generated = min(max(len(corpus.terms) // 2, _LEAST_GENERATED), _MOST_GENERATED) // count
         queries += _generate(terms, queries, generated, random)
+        if not has_enough_history(corpus):
+            queries += _with_details(terms, corpus, generated, random)
         if len(corpus.terms) < _TINY:
             strange = (
                 with_a_strange_word(term.wording, random) for term in random.choices(terms, k=generated)
@@ -124,11 +127,40 @@ def _without_some_concepts(terms: list[Term], rows: Counter[Use], random: Random
     return [term for term in terms if term.concept not in gone]
 
 
+def _with_details(terms: list[Term], corpus: Corpus, count: int, random: Random) -> list[Query]:
+    """Everyday wordings with what clinicians add to them: a side, or a word of some other problem.
+
+    A side changes nothing where no term of the concept's family has one. Another word may, so it only
+    teaches ranking.
+    """
+    everyday = [term for term in terms if term.origin == "starter" and not term.proposed]
+    sides = {word for side in corpus.sides for word in side.split()}
+    sided = {corpus.families[term.concept] for term in terms if not sides.isdisjoint(term.wording.split())}
+    details = [word for term in everyday for word in term.wording.split()[1:] if word not in sides]
+    queries = []
+    for term in random.choices(everyday, k=count) if details else ():
+        side = random.choice(corpus.sides[:2]).partition(" ")[0]
+        if side and corpus.families[term.concept] not in sided and random.random() < _WITH_A_SIDE:
+            wording, kind = random.choice([f"{term.wording} {side}", f"{side} {term.wording}"]), Kind.GARBLED
+        elif random.random() < _WITH_A_STRANGE_WORD:
+            wording, kind = f"{term.wording} {strange_word(random)}", Kind.REWORDED
+        else:
+            wording, kind = (
+                " ".join([term.wording, *random.choices(details, k=random.randint(1, 2))]),
+                Kind.REWORDED,
+            )
+        queries.append(Query(wording, frozenset({term.concept}), 1, kind))
+    known = {term.wording for term in terms}
+    return [query for query in queries if query.wording not in known]
+
+
 def _generate(terms: list[Term], held_out: list[Query], count: int, random: Random) -> list[Query]:
     """Echoes of the fold's terms, garbled wordings and reworded ones."""
     known = {term.wording for term in terms}
     # Entries are short, so long terms stand in for few of them.
-    sampled = random.choices(terms, [1 / max(len(term.wording), 20) ** 2 for term in terms], k=count)
+    # A past entry's echo would teach that one row is always right.
+    listed = [term for term in terms if term.in_thesaurus and not term.proposed] or terms
+    sampled = random.choices(listed, [1 / max(len(term.wording), 20) ** 2 for term in listed], k=count)
     echoes = [Query(term.wording, frozenset({term.concept}), 1, Kind.ECHO) for term in sampled]
     # Garbling real entries keeps their real rate of error.
     typed = [query for query in held_out if query.kind == Kind.HISTORY and query.wording in known]

@@ -51,7 +51,9 @@ def with_a_strange_word(wording: str, random: Random) -> str:
     """A folded wording with a word that no thesaurus has, beside its own or instead of some."""
     tokens = wording.split()
     place = random.randint(0, len(tokens))
-    tokens[place : place + random.randint(0, 2)] = [
-        "".join(random.choices(ascii_lowercase, k=random.randint(5, 10)))
-    ]
+    tokens[place : place + random.randint(0, 2)] = [strange_word(random)]
     return " ".join(tokens)
+
+
+def strange_word(random: Random) -> str:
+    return "".join(random.choices(ascii_lowercase, k=random.randint(5, 10)))

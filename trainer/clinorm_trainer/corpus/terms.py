@@ -48,9 +48,10 @@ class Corpus:
     history: list[Counter[Use]]  # by fold
     codes: list[str]  # those of ICD in their standard form
     families: list[int]  # by concept
+    sides: Sequence[str] = ()  # the language's words for each
 
     @classmethod
-    def of(cls, thesaurus: Thesaurus, history: Sequence[PastWording]) -> "Corpus":
+    def of(cls, thesaurus: Thesaurus, history: Sequence[PastWording], sides: Sequence[str] = ()) -> "Corpus":
         """History whose code the thesaurus lacks is left out, and so are ICD's categories and blocks."""
         capitals, icd = _capitals(thesaurus), {concept.code for concept in icd_concepts(thesaurus)}
         numbers = {
@@ -77,7 +78,7 @@ class Corpus:
         selectable = [concept.selectable for concept in thesaurus.values()]
         kept = sorted(_standing(list(terms.values()), selectable), key=attrgetter("concept"))
         codes = [standard(code) or code if code in icd else code for code in thesaurus]
-        return cls(kept, folds, codes, _families(thesaurus, codes))
+        return cls(kept, folds, codes, _families(thesaurus, codes), sides)
 
     @property
     def history_rows(self) -> int:

@@ -19,6 +19,7 @@ from clinorm.match.retrieve.initials import Initials
 from clinorm.match.retrieve.retriever import Retriever
 from clinorm.match.tables import CONCEPT, MOST_WORDS, ORIGINS, TERM, Profiles, Terms
 from clinorm.text.fold import fold
+from clinorm.text.spelling import as_dictionary
 from clinorm.text.vocabulary import Vocabulary
 from clinorm_trainer.corpus.terms import Corpus, Term
 from clinorm_trainer.learn.differences import Bag, Differences
@@ -48,15 +49,16 @@ def build(terms: Sequence[Term], corpus: Corpus, options: TrainingOptions) -> Bu
     lexicon = with_short_forms(Lexicon.of(options.pack), [t for t in terms if t.teaches], options)
     # A vetoed word that no term has must still be known, or it could be taken for a slip of its rival.
     vetoed = [fold(phrase) for pair in options.vetoed for phrase in pair]
-    vocabulary = Vocabulary.of(
-        [term.wording for term in terms] + vetoed, lexicon, dictionary(options.language)
+    listed, typed = (
+        [term.wording for term in terms if (term.origin != "history") == own] for own in (True, False)
     )
+    vocabulary = Vocabulary.of(listed + vetoed, lexicon, dictionary(options.language), typed)
     concepts = _group(terms, vocabulary)
     ordered = [pair for groups in concepts for variants in groups for pair in variants.terms]
     texts = Texts.of([words for _, words in ordered], vocabulary.numbers)
     table = _term_table(concepts, [term for term, _ in ordered], Rows(texts.starts, texts.numbers))
-    concept_of, listed = table.records["concept"].astype(np.int64), table.records["variants"] > 0
-    index = Index.build(texts, len(vocabulary.words), concept_of, listed)
+    concept_of, first = table.records["concept"].astype(np.int64), table.records["variants"] > 0
+    index = Index.build(texts, len(vocabulary.words), concept_of, first)
     profiles = _profiles(table, corpus, vocabulary, index)
     bags = [[v.bag for v in groups if v.terms[0][0].teaches] for groups in concepts]
     links = Links(vocabulary, Differences.of(bags, Random(options.seed)), options)
@@ -73,10 +75,10 @@ def build(terms: Sequence[Term], corpus: Corpus, options: TrainingOptions) -> Bu
 
 
 @cache
-def dictionary(language: str) -> list[str]:
+def dictionary(language: str) -> np.ndarray:
     """Everyday words, folded. There are none for a language that the library lacks."""
     code = base_language(language)
-    return [fold(word) for word in SpellChecker(code)] if code in SpellChecker.languages() else []
+    return as_dictionary(map(fold, SpellChecker(code) if code in SpellChecker.languages() else ()))
 
 
 def _group(terms: Sequence[Term], vocabulary: Vocabulary) -> list[list[_Variants]]:

@@ -13,6 +13,7 @@ from clinorm_trainer.rules import WordPair, lexicon_words
 
 _LONGEST = 6
 _MOST_MEANINGS = 8  # of a phrase that itself holds ambiguous short forms
+_USUAL = 0.08  # of the terms that hold a token; a rarer meaning is a chance match in a miscoded entry
 _EXPLAINED = 0.6  # of the concepts that use a token; below this it is also an ordinary word
 _UNKNOWN, _SHORT_FORM, _WORD, _PHRASE = range(4)  # of a forced pair, the lower is read as the higher
 
@@ -21,22 +22,24 @@ def with_short_forms(lexicon: Lexicon, terms: Sequence[Term], options: TrainingO
     """The lexicon with the short forms that the terms show, as the site's word pairs amend them."""
     meanings: dict[str, Counter[str]] = defaultdict(Counter)
     users: dict[str, list[set[str]]] = defaultdict(list)
+    all_uses: Counter[str] = Counter()
     for group in by_concept(terms):
         split = [term.wording.split() for term in group]
         tokens = {token for wording in split for token in wording}
         short = {t for t in tokens if 2 <= len(t) <= _LONGEST and t.isalpha() and t not in lexicon.stops}
         for token in short:
             users[token].append(tokens)
+        uses = Counter(token for wording in split for token in short.intersection(wording))
+        all_uses.update(uses)
         if short and len(split) > 1:
             for token, meaning in _spelled_out(short, split, lexicon).items():
-                meanings[token][meaning] += 1
+                meanings[token][meaning] += uses[token]
     short_forms = dict(lexicon.short_forms)
     for token, found in sorted(meanings.items()):
-        distinct = _added(
-            short_forms.get(token, []), [meaning for meaning, _ in found.most_common()], lexicon
-        )
+        usual = [meaning for meaning, count in found.most_common() if count >= _USUAL * all_uses[token]]
+        distinct = _added(short_forms.get(token, []), usual, lexicon)
         explained = sum(any(_mostly_in(meaning, tokens) for meaning in distinct) for tokens in users[token])
-        if explained >= _EXPLAINED * len(users[token]):
+        if distinct and explained >= _EXPLAINED * len(users[token]):
             short_forms[token] = distinct
     lexicon = replace(lexicon, short_forms=short_forms)
     return _with_forced(_without_vetoed(lexicon, options.vetoed), options.forced, terms)
