@@ -37,8 +37,9 @@ def mismatch_with_active(registry: Registry, candidate: "Normalizer") -> str | N
         active = active_model(registry)
     except OutdatedModel:
         pointer = registry.active()
-        return pointer and _declared_mismatch(read_manifest(registry.fetch(pointer)), candidate.manifest)
-    return active and mismatch(active, candidate)
+        old = read_manifest(registry.fetch(pointer)) if pointer else candidate.manifest
+        return _declared_mismatch(old, candidate.manifest)
+    return mismatch(active, candidate) if active else None
 
 
 def mismatch(active: "Normalizer", candidate: "Normalizer") -> str | None:

@@ -120,7 +120,7 @@ def _active(registry: Registry, record: Record) -> tuple["Normalizer | None", Mo
     """The active model or, if it is an earlier release's, its file. Neither if none has been deployed."""
     if (pointer := registry.active()) == record.active:
         try:
-            return pointer and warmed(data := registry.fetch(pointer)), None
+            return warmed(data := registry.fetch(pointer)) if pointer else None, None
         except OutdatedModel:
             return None, ModelFile.read(data)
         except (RegistryError, DamagedModel):
