@@ -104,7 +104,9 @@ def warehouse(model: Path, entries: Path, count: int = 1_000_000) -> None:
         results = f"read_json('{file}.out.jsonl', {_JSON})"
         lines = f"SELECT id AS entry_id, unnest(findings, recursive := true) FROM {results}"
         table = f"FROM '{file}.out.parquet' WHERE finding IS NOT NULL"
-        from_lines, from_table = (duckdb.execute(_COUNTS.format(source)).fetchall() for source in (lines, table))
+        from_lines, from_table = (
+            duckdb.execute(_COUNTS.format(source)).fetchall() for source in (lines, table)
+        )
     findings = sum(row[3] for row in from_table)
     print(f"{findings:,} findings in {len(from_table):,} groups; the same counts: {from_lines == from_table}")
 

@@ -71,8 +71,9 @@ def test_common_wordings_may_not_change_unless_a_coder_decided_them(normalizer):
 
 
 def test_a_lost_half_of_history_is_refused_and_a_gained_one_is_not(normalizer, second_model_path):
-    half, strict = Normalizer.load(second_model_path), Margins(max_changed=0.01)
-    assert failed(gate.on_known_wordings(normalizer, half, [], strict)) == ["earlier history"]
+    half = Normalizer.load(second_model_path)
+    assert failed(gate.on_history_size(normalizer, half, Margins())) == ["history size"]
+    assert failed(gate.on_history_size(half, normalizer, Margins())) == []
     assert failed(gate.on_known_wordings(half, normalizer, [], Margins())) == []
 
 

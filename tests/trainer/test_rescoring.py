@@ -22,6 +22,7 @@ from clinorm_trainer.corpus.history import count_history
 from clinorm_trainer.corpus.terms import Corpus
 from clinorm_trainer.options import TrainingOptions
 from clinorm_trainer.train import train
+from clinorm_trainer.upgrade.rebuild import rebuilt
 from tests import sample
 
 MEANS = {"pitidos en el pecho": "asma"}
@@ -185,7 +186,7 @@ def test_without_the_extra_deploy_leaves_the_active_model(trained, model_path, t
 
 
 def test_an_upgrade_keeps_the_tuned_network_and_opens_no_other(trained, matcher, monkeypatch):
-    from clinorm_trainer.upgrade.rebuild import rebuilt
-
     monkeypatch.setattr("clinorm_trainer.encoder.rescoring.open_network", lambda stored: encode)
-    assert rebuilt(trained[0]).manifest["id"] == matcher.id
+    old, new = trained[0], rebuilt(trained[0])
+    assert new.manifest["encoder"] == old.manifest["encoder"]
+    assert [name for name, array in old.arrays.items() if array.tobytes() != new.arrays[name].tobytes()] == []

@@ -94,7 +94,7 @@ def _outcome(model: Normalizer, rows: Sequence[HistoryRow], concepts: Concepts) 
 def on_known_wordings(
     active: Normalizer, candidate: Normalizer, decided: Iterable[HistoryRow], margins: Margins
 ) -> list[Check]:
-    """Few answers may change. This catches a truncated export, and new rows that are all miscoded alike.
+    """Few answers may change. This catches lost terms, and new rows that are all miscoded alike.
 
     Any retraining moves some wordings across the threshold, in both directions. So a wording that is newly
     coded as its history or the thesaurus has it is no change, and makes up for one that is now in review.
@@ -130,6 +130,14 @@ def on_known_wordings(
             )
             checks.append(Check(name, otherwise + lost <= allowed, finding))
     return checks
+
+
+def on_history_size(active: Normalizer, candidate: Normalizer, margins: Margins) -> list[Check]:
+    """A truncated export may change few known answers, since the starter vocabulary gives the same."""
+    old = sum(times for _, code, times in active.matcher.history() if candidate.concepts.current(code))
+    new, allowed = candidate.manifest["history_rows"], max(int(margins.max_history_fall * old), ALWAYS_FEW)
+    finding = f"{old:,} to {new:,} rows with a valid code; may fall by {allowed:,}"
+    return [Check("history size", old - new <= allowed, finding)] if old else []
 
 
 def on_threshold(active: Normalizer, candidate: Normalizer) -> list[Check]:

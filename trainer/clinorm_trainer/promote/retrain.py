@@ -151,6 +151,7 @@ def _compare(
         checks = gate.on_held_out(active, trial, parts.held_out, margins)
     else:
         checks = gate.on_threshold(active, candidate)
+    checks += gate.on_history_size(active, candidate, margins)
     return checks + gate.on_known_wordings(active, candidate, training.decided, margins)
 
 
