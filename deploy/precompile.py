@@ -46,7 +46,7 @@ def use_every_kernel(folder: Path) -> None:
                 raise
     normalizer = Normalizer.load(model)
     normalizer.normalize(["no hypertenson, left knee pains", "xqz 2"])
-    normalizer.search("hypertenson art")
+    normalizer.search("hypertension art")
     numbers, ones = np.zeros(1, np.int32), np.ones(1, np.float32)
     Meanings(numbers, numbers, np.ones((1, 1), np.int8), ones, ones).near(ones)
 
@@ -59,7 +59,9 @@ def calls_so_far() -> Calls:
         for value in vars(module).values()
         if isinstance(value, Dispatcher) and isinstance(value._cache, KernelCache)
     )
-    return {f"{kernel.__module__}:{kernel.__name__}": kernel.signatures for kernel in kernels}
+    return {
+        f"{kernel.__module__}:{kernel.__name__}": kernel.signatures for kernel in kernels if kernel.signatures
+    }
 
 
 def compile_for(calls: Calls, processor: str, features: str) -> None:
@@ -77,8 +79,6 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         use_every_kernel(Path(folder))
     calls = calls_so_far()
-    if unused := [name for name, signatures in calls.items() if not signatures]:
-        print(f"Left to compile on first use: {', '.join(unused)}")
     for processor in PROCESSORS:
         print(f"Compiling {len(calls)} kernels for {processor[0]} into {PRECOMPILED}", flush=True)
         compile_for(calls, *processor)

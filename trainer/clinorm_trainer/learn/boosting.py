@@ -12,12 +12,16 @@ from clinorm.match.trees import Trees
 # From the trees' scores so far to each row's gradient and curvature.
 Objective = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 _BINS = 64
+_QUANTILES = 2048  # of each column, among which the bins' edges are chosen
 
 
 def boost(table: np.ndarray, objective: Objective, rounds: int, settings: Mapping[str, Any]) -> Trees:
+    # XGBoost would find the quantiles itself, but that takes it up to a third of the whole fit.
+    ranks = np.linspace(0, len(table) - 1, min(len(table), _QUANTILES)).astype(int)
+    edges = xgboost.QuantileDMatrix(np.sort(table.T.copy())[:, ranks].T, max_bin=_BINS, nthread=1)
     booster = xgboost.train(
         {"base_score": 0, "max_bin": _BINS, "nthread": 1, "disable_default_eval_metric": True, **settings},
-        xgboost.QuantileDMatrix(table, max_bin=_BINS, nthread=1),
+        xgboost.QuantileDMatrix(table, max_bin=_BINS, nthread=1, ref=edges),
         rounds,
         obj=lambda scores, _: objective(scores),
     )
