@@ -1,5 +1,6 @@
 """Mounts each package's commands. Only the command that is called gets imported."""
 
+import os
 import sys
 from pkgutil import resolve_name
 
@@ -55,6 +56,7 @@ SUBCOMMANDS = {"models": ["clinorm_trainer.upgrade.command:upgrade"]}
 
 
 def main() -> None:
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or idle threads spin, on cores that others need
     # Local variables hold entry text, so tracebacks stay plain.
     app = typer.Typer(
         help="Turns free-text problem-list entries into codes, or asks a person when it is not sure.",

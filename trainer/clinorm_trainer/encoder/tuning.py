@@ -6,6 +6,7 @@ import numpy as np
 import orjson
 import torch
 
+from clinorm.cores import available_cores
 from clinorm.encoder.network import Network
 from clinorm.encoder.pretrained import Encoder, EncoderUnavailable, StoredNetwork, has_bfloat16
 from clinorm_trainer.encoder.batches import TermBatch
@@ -20,6 +21,7 @@ _APART = -1e4  # a similarity that the softmax ignores
 class Tuner:
     def __init__(self, encoder: Encoder) -> None:
         """Goes through the stored form at once, so an encoder that a worker could not run fails early."""
+        torch.set_num_threads(min(torch.get_num_threads(), available_cores()))  # it sees no container's limit
         try:
             transformer = encoder.model[0]
             config = orjson.loads(transformer.auto_model.config.to_json_string(use_diff=False))
