@@ -13,8 +13,9 @@ import typer
 from clinorm.cli.flags import with_settings
 from clinorm.cli.terminal import print_table
 from clinorm.errors import DamagedModel, OutdatedModel
+from clinorm.match.features.columns import is_outdated
 from clinorm.model.file import read_manifest
-from clinorm.model.manifest import Manifest, is_outdated
+from clinorm.model.manifest import Manifest
 from clinorm.settings import Settings
 from clinorm.stream.registry.follower import warmed
 from clinorm.stream.registry.records import RegistryError

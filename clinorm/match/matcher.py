@@ -7,10 +7,10 @@ import numpy as np
 
 from clinorm.errors import OutdatedModel
 from clinorm.match.decide import REASONS
+from clinorm.match.features.columns import is_outdated
 from clinorm.match.model import Model, scores_of
 from clinorm.match.tables import ORIGINS
 from clinorm.model.file import ModelFile, PathOrBytes
-from clinorm.model.manifest import is_outdated
 from clinorm.model.parts import from_arrays
 from clinorm.text.fold import wording_of
 from clinorm_schemas.results import Candidate, Reason

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from typing_extensions import TypedDict
 
-from clinorm.encoder.rescorer import Rescorer, Verdicts
 from clinorm.match.decide import REASONS, Case, decide
 from clinorm.match.features.describe import describe
 from clinorm.match.rank import SHOWN, Ranker
+from clinorm.match.rescorer import Rescorer, Verdicts
 from clinorm.match.retrieve.retriever import Retriever
 from clinorm.match.tables import MOST_WORDS
 from clinorm.model.concepts import Concepts

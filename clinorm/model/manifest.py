@@ -4,8 +4,6 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from clinorm.match.features.columns import COLUMNS
-
 FORMAT = 2
 
 
@@ -29,8 +27,3 @@ class Manifest(TypedDict):
     quality: dict[str, Any] | None  # None if training had no real entries to measure on
     cues: dict[str, Any]  # the bundled ones and the site's, as it reads entries with them
     encoder: NotRequired[dict[str, Any]]
-
-
-def is_outdated(manifest: Manifest) -> bool:
-    """Whether the model must be rebuilt before this release can score with it."""
-    return manifest["format"] != FORMAT or manifest["features"] != COLUMNS

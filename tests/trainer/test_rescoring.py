@@ -11,8 +11,8 @@ from benchmarks.cluster import wait_for
 from clinorm import Normalizer
 from clinorm.cli.models import app
 from clinorm.encoder.pretrained import EncoderUnavailable, StoredNetwork
-from clinorm.encoder.rescorer import FAST_PATH_WEIGHTS, Blend
 from clinorm.match.matcher import Matcher
+from clinorm.match.rescorer import FAST_PATH_WEIGHTS, Blend
 from clinorm.readers import read_history, read_thesaurus
 from clinorm.readers.options import DEFAULTS
 from clinorm.stream.registry import Follower, Registry
@@ -54,7 +54,7 @@ def trained():
     history = read_history([sample.HISTORY], DEFAULTS, thesaurus)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("clinorm_trainer.train.open_tuner", lambda name: tuner)
-        patch.setattr("clinorm.encoder.rescorer.open_network", lambda stored: encode)
+        patch.setattr("clinorm.match.rescorer.open_network", lambda stored: encode)
         file = train(thesaurus, history, TrainingOptions("es", encoder="stand-in"))
     return file, tuner, Corpus.of(enriched(thesaurus, TrainingOptions("es")), count_history(history, (), 0))
 
@@ -67,7 +67,7 @@ def encoded():
 @pytest.fixture
 def matcher(trained, encoded, monkeypatch):
     monkeypatch.setattr(
-        "clinorm.encoder.rescorer.open_network", lambda _: lambda ts: encoded.extend(ts) or encode(ts)
+        "clinorm.match.rescorer.open_network", lambda _: lambda ts: encoded.extend(ts) or encode(ts)
     )
     return Matcher.load(trained[0].to_bytes())
 
@@ -148,7 +148,7 @@ def test_the_encoder_cannot_code_away_a_number_or_a_negation(matcher, monkeypatc
 
 def test_a_thesaurus_of_one_term_can_have_an_encoder(tmp_path, monkeypatch):
     monkeypatch.setattr("clinorm_trainer.train.open_tuner", lambda name: StandIn())
-    monkeypatch.setattr("clinorm.encoder.rescorer.open_network", lambda stored: encode)
+    monkeypatch.setattr("clinorm.match.rescorer.open_network", lambda stored: encode)
     (tmp_path / "one.tsv").write_text("code\tterm\nJ45\tasma\n")
     file = train(
         read_thesaurus([tmp_path / "one.tsv"], "es"), [], TrainingOptions("es", encoder=str(tmp_path))

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from clinorm.model.manifest import FORMAT, Manifest
+
 _ENTRY = [
     "entry_mass",  # the sum of its words' IDF
     "entry_length",
@@ -108,3 +110,8 @@ FEATURES = np.dtype([(name, np.float32) for name in COLUMNS])
 
 def as_matrix(features: np.ndarray) -> np.ndarray:
     return features.view(np.float32).reshape(len(features), features.itemsize // 4)
+
+
+def is_outdated(manifest: Manifest) -> bool:
+    """Whether the model must be rebuilt before this release can score with it."""
+    return manifest["format"] != FORMAT or manifest["features"] != COLUMNS

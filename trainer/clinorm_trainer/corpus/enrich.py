@@ -5,13 +5,13 @@ from collections import defaultdict
 from dataclasses import replace
 
 from clinorm.icd.defaults import IcdList
-from clinorm.icd.sides import add_sided_wordings
 from clinorm.icd.titles import WITH, plain_wordings
 from clinorm.icd.tree import arrange
 from clinorm.languages.lexicon import Lexicon
 from clinorm.languages.starter import Problem, read_starter
 from clinorm.text.fold import fold
 from clinorm.thesaurus import Concept, Thesaurus
+from clinorm_trainer.corpus.sides import add_sided_wordings
 from clinorm_trainer.corpus.starter import add_starter
 from clinorm_trainer.options import TrainingOptions
 
@@ -83,7 +83,8 @@ def _doubt_initials(thesaurus: Thesaurus, problems: list[Problem], lexicon: Lexi
             if len(term) > _LONGEST_INITIALS or concept.origin(term) != "list":
                 continue
             short = fold(term)
-            meanings = lexicon.short_forms.get(short, [])
+            letters = short.rstrip(" 0123456789")
+            meanings = [f"{m} {short[len(letters) :]}" for m in lexicon.short_forms.get(letters, ())]
             is_initials = (
                 len(thesaurus) >= _PUBLISHED
                 and _ANY_INITIALS.fullmatch(short)

@@ -11,6 +11,7 @@ from clinorm.text.fold import fold
 from clinorm.thesaurus import Concept, Course, Thesaurus
 
 _SHORT = 5  # letters; a wording this short is too often another thing's initials to link two vocabularies
+_USUAL = 2 / 3  # of a code's wordings, whose course is then the code's
 _LEAST_SHARED = 20  # problems, from which a thesaurus's codes can be told to be ICD's
 
 Key = frozenset[str]  # a wording's words
@@ -43,12 +44,12 @@ def add_starter(thesaurus: Thesaurus, problems: Sequence[Problem], lexicon: Lexi
     system = named[0][0] if named else _edition(problems, sharing)
     find = _finder(thesaurus, icd, system)
     given: dict[Key, list[tuple[Concept, str, bool]]] = defaultdict(list)
-    courses: dict[str, set[Course | None]] = defaultdict(set)
+    courses: dict[str, Counter[Course | None]] = defaultdict(Counter)
     for problem, shared in zip(problems, sharing, strict=True):
         coded = find(problem.codes)
         concept = coded or _linked(problem, shared)
         for one in [coded] if coded else [c for found in shared for c in found.values()]:
-            courses[one.code].add(problem.course)
+            courses[one.code][problem.course] += len(problem.wordings) + 1
         if concept is None:
             continue
         if coded:
@@ -67,9 +68,10 @@ def add_starter(thesaurus: Thesaurus, problems: Sequence[Problem], lexicon: Lexi
         thesaurus[code].course = thesaurus[code].course or _one_course(given_courses)
 
 
-def _one_course(courses: set[Course | None]) -> Course | None:
+def _one_course(wordings: Counter[Course | None]) -> Course | None:
     """Problems of one code may differ in course. A lasting or unknown one asks a person where it matters."""
-    return min(courses, key=str) if len(courses) == 1 else None if "lifelong" in courses else "lasting"
+    [(usual, count)] = wordings.most_common(1)
+    return usual if count >= _USUAL * wordings.total() else None if "lifelong" in wordings else "lasting"
 
 
 def _add_wordings(

@@ -11,9 +11,9 @@ from scipy.sparse import csr_array
 
 from clinorm.encoder.meanings import Meanings
 from clinorm.encoder.pretrained import Encode, Encoder, open_network
-from clinorm.encoder.rescorer import FAST_PATH_WEIGHTS, Blend, Contest, Rescorer, Verdicts
 from clinorm.encoder.stored import StoredNetwork
 from clinorm.match.features.describe import Described
+from clinorm.match.rescorer import FAST_PATH_WEIGHTS, Blend, Contest, Rescorer, Verdicts
 from clinorm_trainer.corpus.folds import Fold, Kind, fold_count, has_enough_history, make_folds
 from clinorm_trainer.corpus.terms import Corpus, Term
 from clinorm_trainer.encoder.batches import make_batches

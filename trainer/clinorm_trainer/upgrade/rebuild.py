@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from clinorm.encoder.rescorer import Blend
 from clinorm.encoder.stored import StoredNetwork
 from clinorm.match.matcher import Matcher
+from clinorm.match.rescorer import Blend
 from clinorm.model.file import ModelFile
 from clinorm.model.parts import from_arrays
 from clinorm.model.sources import SOURCES, Sources
