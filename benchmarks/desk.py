@@ -25,7 +25,7 @@ from clinorm import Normalizer
 from clinorm.stream.decisions.log import DecisionLog
 from clinorm.stream.decisions.overlay import Overlay
 from clinorm_schemas.decisions import Decision
-from clinorm_schemas.results import Result
+from clinorm_schemas.results import CONTEXT_REASONS, Result
 from clinorm_worker.publish import Publisher
 from deploy.stack import free_port
 
@@ -36,8 +36,11 @@ def requests(normalizer: Normalizer, texts: list[str]) -> Iterator[Result]:
     """Results that need a coder, each with a wording of its own."""
     for turn in count():
         results = normalizer.normalize([f"{text} x{turn}" for text in texts])
+        waiting = (result for result in results if result["status"] == "review")
         yield from (
-            result for result in results if result["status"] == "review" and len(result["findings"]) == 1
+            r
+            for r in waiting
+            if len(r["findings"]) == 1 and r["findings"][0]["reason"] not in CONTEXT_REASONS
         )
 
 
@@ -89,7 +92,7 @@ class Client:
             }
             for r in rows
         ]
-        return [decision["id"] for decision in self.call(label, "decide", choices=choices)]
+        return [decision["id"] for decision in self.call(label, "decide", choices=choices)["decisions"]]
 
     def work(self, texts: list[str], code: str, suffix: str = "") -> None:
         """One round of what a coder does."""
@@ -97,6 +100,9 @@ class Client:
         self.call(f"look up a wording{suffix}", "rows", view="queue", text=random.choice(texts))
         self.call(f"search the thesaurus{suffix}", "search", text=random.choice(texts)[:20])
         self.call(f"undo{suffix}", "undo", ids=self.decide(f"decide{suffix}", rows[1:2], code))
+        self.call(f"look up an entry{suffix}", "rows", view="queue", text=rows[1]["examples"][0]["id"])
+        self.call(f"show the classification{suffix}", "place", code=code)
+        self.call(f"overview{suffix}", "rows", view="overview")
         self.call(f"queue size and precision{suffix}", "status")
 
 
@@ -128,6 +134,7 @@ def measure(cluster: Cluster, model: Path, texts: list[str], entries: int) -> No
             client.work(texts, code)
             client.call("search by code", "search", text=random.choice(normalizer.concepts.codes)[:-1])
             rows = client.call("list the last page", "rows", view="queue", offset=entries * 6 // 10)["rows"]
+            rows = [row for row in rows if not row["needs_look"]]
             client.call("undo a page", "undo", ids=client.decide("decide a page", rows, code))
 
         largest = client.call("", "rows", view="queue")["rows"][0]

@@ -28,6 +28,7 @@ class Example(BaseModel):
     text: Text
     start: int = Field(ge=0, description="Where the finding starts in `text`.")
     assertion: Assertion = Field(description="What the finding's assertion was read as.")
+    unknown_status: str | None = Field(None, description="The sender's status, if it could not be read.")
 
 
 class Verdict(BaseModel):

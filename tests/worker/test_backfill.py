@@ -39,7 +39,7 @@ def test_a_backfill_is_finished_with_the_desks_decisions(stream_settings, model_
         cluster.command("normalize", "--model", model_path, "--decisions", old, "--findings", "--out", done)
         cluster.command("export", "--out", tmp_path / "topic.parquet")
 
-    assert set(queue) == {"turno para el martes", "soponcio"}
+    assert list(queue) == ["turno para el martes", "soponcio"]
     with done.open(encoding="utf-8-sig") as file:
         finished = [(row["entry_id"], row["code"], row["decision"]) for row in csv.DictReader(file)]
     assert [code for _, code, _ in finished] == ["I10", "R55", "R55", "", "I10", "R55"]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
 from clinorm.model.private import HIDDEN
+from clinorm.status import clear_ended
 from clinorm.stream.decisions.log import DecisionLog, phrase
 from clinorm.text.fold import fold
 from clinorm_schemas.decisions import Decision
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 # Folding costs more than all the rest, and most findings repeat. The memo starts afresh at this size.
 _REMEMBERED_SPANS = 100_000
+# What a finding waits for when its decision cannot be applied.
+OUTDATED: tuple[Reason, ...] = ("retired_code", "split_code")
 _ANSWER_FIELDS = tuple(name for name in ModelAnswer.__annotations__ if name != "candidates")
 
 
@@ -46,6 +49,7 @@ class Overlay:
                             f for old in result["findings"] for f in self._decide(result, old, normalizer)
                         ]
                         set_findings(result, findings)
+                        clear_ended(normalizer, result)
                         break
 
     def _refresh(self, normalizer: "Normalizer") -> None:
@@ -73,15 +77,16 @@ class Overlay:
         is_reviewed = map(normalizer.concepts.always_review, current_codes(decision, normalizer))
         if decision.scope != "entry" and any(is_reviewed):
             return [_reopened(finding, "always_review")]
-        return _answered(finding, decision, normalizer)
+        return _answered(finding, decision, result["text"], normalizer)
 
     def _narrowest(self, result: Result, finding: Finding, wording: str) -> Decision | None:
         if (decisions := self._log.standing.get(wording)) is None:
             return None
-        # An entry's own decision outlives a new revision, as long as the text stays the same.
-        if own := decisions.get(entry := (result["id"], result["text"], finding["start"])):
+        # An entry's own decision outlives a new revision, unless the text or an unread status changes.
+        own = decisions.get(entry := (result["id"], result["text"], finding["start"]))
+        if own and own.entry and own.entry.unknown_status == result.get("unknown_status"):
             return own
-        if finding["reason"] == "unknown_status":
+        if finding["reason"] == "unknown_status" or "unknown_status" in result:
             return None  # what is in doubt is not in the text, so no other entry's answer settles it
         shared = decisions.get((phrase(result["text"]), finding["assertion"]))
         if not shared or (shared.assertion and result.get("assertion")):  # the sender's status outranks it
@@ -140,6 +145,10 @@ def without_decisions(result: Result) -> Result:
     return original
 
 
+def decisions_in(result: Result) -> set[str]:
+    return {finding["decision"] for finding in result["findings"] if finding["decision"]}
+
+
 def set_findings(result: Result, findings: list[Finding]) -> None:
     statuses = {finding["status"] for finding in findings}
     status: Status = "review" if "review" in statuses else "coded" if "coded" in statuses else "no_code"
@@ -171,7 +180,7 @@ def _retired(finding: Finding, decision: Decision, normalizer: "Normalizer") -> 
     return reopened
 
 
-def _answered(finding: Finding, decision: Decision, normalizer: "Normalizer") -> list[Finding]:
+def _answered(finding: Finding, decision: Decision, text: str, normalizer: "Normalizer") -> list[Finding]:
     assertion = decision.assertion or finding["assertion"]
     answer = _overruled(
         finding,
@@ -185,5 +194,6 @@ def _answered(finding: Finding, decision: Decision, normalizer: "Normalizer") ->
     codes = current_codes(decision, normalizer)
     findings = [answer.copy() for _ in codes]
     for coded, code in zip(findings, codes, strict=True):
-        normalizer.assign(coded, code)
+        # A coder who corrects the assertion to history says that the problem is over.
+        normalizer.assign(coded, code, "" if decision.assertion else text)
     return findings or [answer]

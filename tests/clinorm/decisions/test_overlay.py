@@ -52,8 +52,8 @@ def test_several_codes_give_a_finding_each_and_no_code_is_final(normalizer):
 
 
 def test_an_entry_stays_in_review_until_all_its_findings_are_decided(normalizer):
-    [result] = decided(normalizer, [decision("hta", "I95.9")], "hta, sin soponcio")
-    assert (result["status"], field([result], "code")) == ("review", ["I95.9", None])
+    [result] = decided(normalizer, [decision("soponcio", "R55")], "hta, sin soponcio")
+    assert (result["status"], field([result], "reason")) == ("review", ["held_back", None])
 
 
 def test_an_entrys_own_decision_reaches_no_other_and_outranks_the_wordings(normalizer):

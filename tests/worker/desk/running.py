@@ -69,14 +69,18 @@ class RunningDesk(Process):
         except OSError:
             return None
 
-    def rows(self, view="queue"):
-        return (self.call("rows", view=view) or {}).get("rows", [])
+    def rows(self, view="queue", text=""):
+        return (self.call("rows", view=view, text=text) or {}).get("rows", [])
 
 
 def publish(settings, normalizer, entries):
     """As a worker would. `entries` are texts by id."""
+    publish_results(settings, normalizer.normalize(entries.values(), entries))
+
+
+def publish_results(settings, results):
     kafka.ensure_topics(settings, [settings.normalized_topic, settings.review_topic])
-    Publisher(settings).publish(normalizer.normalize(entries.values(), entries))
+    Publisher(settings).publish(results)
 
 
 def records(settings, topic):

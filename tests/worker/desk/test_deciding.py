@@ -1,67 +1,27 @@
-"""What a coder is shown, how far a decision reaches, and when it is refused."""
+"""How far a decision reaches, and when it is refused."""
 
 import csv
 import io
 
 import pytest
 
-from clinorm_worker.desk.coding import deciding, export, options, views
-from clinorm_worker.desk.coding.deciding import Choice, Conflict, Refused
+from clinorm_worker.desk.coding import deciding, export, undoing
+from clinorm_worker.desk.refusals import Conflict, Refused
 from clinorm_worker.desk.store import audit
 from tests.clinorm.decisions.models import CATEGORY
-from tests.worker.desk.bench import Bench
+from tests.worker.desk.bench import Bench, choice
+
+STEP = "a" * 32
 
 
-def fill(bench, *texts):
-    for number, text in enumerate(texts):
-        bench.arrive(f"e{number}", text)
-    return bench.rows()
-
-
-def test_the_queue_has_a_row_for_each_wording_the_most_frequent_first(bench):
-    rows = fill(bench, "turno para el martes", "soponcio", "hta", "SOPONCIO", "niega soponcio")
-    assert [(row["text"], row["count"]) for row in rows] == [("soponcio", 3), ("turno para el martes", 1)]
-    assert all(row["why"] for row in rows)
-    assert [example["parts"] for example in rows[0]["examples"]][:2] == [
-        ["", "soponcio", ""],
-        ["niega ", "soponcio", ""],
-    ]
-    assert [row["text"] for row in bench.rows(text="MARTES turno")] == ["turno para el martes"]
-    assert (views.status(bench.desk)["waiting"], views.status(bench.desk)["queue"]) == (4, 2)
-
-
-def test_pages_hold_every_row_once(bench):
-    fill(bench, *(f"soponcio {number}x" for number in range(views.PAGE + 5)))
-    assert (
-        len({row["key"] for offset in (0, views.PAGE) for row in bench.rows(offset=offset)}) == views.PAGE + 5
-    )
-
-
-def test_a_candidate_shows_the_words_that_differ_and_a_retired_one_is_left_out(normalizer):
-    offered = [
-        {"code": code, "score": 0.5, "matched": "otitis externa derecha"} for code in ("gone", "H60.91")
-    ]
-    [shown] = options.candidates("OTÍTIS externa, izq", {"candidates": offered}, [], normalizer)
-    assert shown["missing"] == ["izq"]
-    assert shown["matched"] == [("otitis externa", False), ("derecha", True)]
-
-
-@pytest.mark.parametrize(("text", "code"), [("sincope", "R55"), ("j45909", "J45.909"), ("e10", "E10.9")])
-def test_search_finds_concepts_by_term_and_by_code(normalizer, text, code):
-    assert options.search(text, normalizer)[0]["code"] == code
-
-
-def test_a_category_is_shown_as_a_parent_and_leads_to_its_codes_but_cannot_be_given(db, later):
-    found = {option["code"]: option for option in options.search(CATEGORY, later)}
-    assert found["R55"]["parents"] == [{"code": CATEGORY, "display": "síntomas generales"}]
-    assert not found[CATEGORY]["selectable"]
+def test_a_category_cannot_be_given(db, later):
     bench = Bench(db, later)
-    with pytest.raises(Refused, match="is a category"):
-        bench.decide(fill(bench, "turno para el martes")[0], CATEGORY)
+    with pytest.raises(Refused, match="category"):
+        bench.decide(bench.fill("turno para el martes")[0], CATEGORY)
 
 
 def test_a_short_form_is_decided_for_one_entry_unless_the_coder_says_otherwise(bench):
-    [row] = fill(bench, "od", "od", "od")
+    [row] = bench.fill("od", "od", "od")
     bench.decide(row, "H66.91")
     assert bench.codes() == {"e0": ["H66.91"]}
     bench.decide(bench.rows()[0], "H60.91", alone=False)
@@ -80,76 +40,128 @@ def test_a_short_form_is_decided_for_one_entry_unless_the_coder_says_otherwise(b
 def test_a_decision_that_rests_on_the_words_around_a_wording_reaches_only_entries_with_them(
     bench, text, codes, fields
 ):
-    rows = fill(bench, text, text.upper(), "asma") or bench.rows("coded")
+    rows = bench.fill(text, text.upper(), "asma") or bench.rows("coded")
     assert bench.decide(rows[0], *codes, **fields).scope == "phrase"
     assert set(bench.sent()) == {"e0", "e1"}
     assert bench.desk.journal.log.history() == {}
 
 
 def test_changing_the_code_of_a_corrected_phrase_keeps_its_assertion(bench):
-    bench.decide(fill(bench, "soponcio")[0], "R55", assertion="history")
+    bench.decide(bench.fill("soponcio")[0], "R55", assertion="history")
     bench.decide(bench.rows("coded")[0], "R42")
     [finding] = bench.sent()["e0"]["findings"]
     assert (finding["assertion"], finding["about"]["code"], finding["code"]) == ("history", "R42", None)
 
 
 def test_the_second_coder_on_a_row_is_told_who_decided_what(bench):
-    [row] = fill(bench, "soponcio")
+    [row] = bench.fill("soponcio")
     bench.decide(row, "R55")
-    with pytest.raises(Conflict, match="first has just coded “soponcio” as R55"):
+    with pytest.raises(Conflict, match="rival_code") as refused:
         bench.decide(row, "R42", author="second")
+    assert refused.value.details == {"author": "first", "text": "soponcio", "codes": "R55"}
     assert bench.codes() == {"e0": ["R55"]}
 
 
 def test_two_coders_on_different_entries_of_a_row_do_not_clash(bench):
-    [row] = fill(bench, "od", "od")
+    [row] = bench.fill("od", "od")
     bench.decide(row, "H66.91")
     bench.decide(row, "H60.91", entry=row["examples"][1], author="second")
     with pytest.raises(Conflict):
         bench.decide(row, "H60.91", author="second")
 
 
-def test_a_decision_on_an_entry_that_has_changed_is_a_conflict(bench):
-    [row] = fill(bench, "od")
-    bench.arrive("e0", "oi", revision=2)
-    with pytest.raises(Conflict, match="changed or withdrawn"):
+@pytest.mark.parametrize("text", ["oi", "od"])
+def test_a_decision_on_an_entry_that_has_changed_is_a_conflict(bench, text):
+    [row] = bench.fill("od")
+    bench.arrive("e0", text, revision=2)
+    with pytest.raises(Conflict, match="entry_changed"):
         bench.decide(row, "H66.91")
 
 
-def test_a_bulk_decision_is_all_or_nothing(bench):
-    rows = fill(bench, "soponcio", "turno para el martes")
-    choices = [
-        Choice(action="code", text=row["text"], seen=0, codes=[code])
-        for row, code in zip(rows, ["R55", "XX"], strict=True)
-    ]
-    with pytest.raises(Refused, match="no code XX"):
-        deciding.decide(bench.desk, choices, "first")
-    assert (len(bench.rows()), bench.rows("decisions")) == (2, [])
+@pytest.mark.parametrize(
+    ("text", "reason", "score", "fields"),
+    [
+        ("soponcio", "low_confidence", 0.0, {"action": "approve"}),
+        ("soponcio", "different_side", 0.9, {"action": "approve"}),
+        ("soponcio", "not_a_diagnosis", 0.9, {"action": "approve"}),
+        ("soponcio", "other_person", 0.9, {}),
+        ("soponcio", "held_back", 0.9, {}),
+        ("od", "low_confidence", 0.9, {}),
+        ("niega soponcio", "low_confidence", 0.9, {"assertion": "present"}),
+    ],
+)
+def test_in_bulk_nothing_is_saved_if_one_row_needs_a_look_of_its_own(bench, text, reason, score, fields):
+    bench.waits("likely", "patatús", "low_confidence", 0.9)
+    bench.waits("doubtful", text, reason, score)
+    likely, doubtful = bench.rows()
+    approval = choice(likely, "R55", action="approve")
+    with pytest.raises(Refused):
+        deciding.decide(bench.desk, [approval, choice(doubtful, "R55", **fields)], "first")
+    assert bench.sent() == {}
+    deciding.decide(bench.desk, [approval], "first", in_bulk=True)
+    assert bench.codes() == {"likely": ["R55"]}
+
+
+def test_a_step_that_is_sent_again_is_saved_once_and_only_its_coder_can_undo_it_as_a_step(bench):
+    choices = [choice(bench.fill("soponcio")[0], "R55")]
+    made, again = (deciding.decide(bench.desk, choices, "first", STEP) for _ in range(2))
+    assert made == again and len(bench.rows("decisions")) == 1
+    assert undoing.standing_of_step(bench.desk, STEP, "first") == [made[0].id]
+    with pytest.raises(Refused, match="never_saved"):
+        undoing.standing_of_step(bench.desk, STEP, "second")
+
+
+def test_an_answer_under_a_status_that_was_not_understood_is_for_that_entry_and_that_status(bench):
+    for entry_id in "ab":
+        bench.waits(entry_id, "soponcio", "unknown_status", unknown_status="R/O")
+    [row] = bench.rows()
+    assert row["examples"][0]["given"] == [("unknown_status", "", "R/O")]
+    bench.decide(row, "R55", alone=False)
+    assert bench.codes() == {"a": ["R55"]}
+    bench.waits("a", "soponcio", "unknown_status", unknown_status="Descartado", revision=2)
+    assert (bench.sent(), bench.rows()[0]["count"]) == ({}, 2)
 
 
 def test_a_decision_is_undone_once(bench):
-    made = bench.decide(fill(bench, "soponcio")[0], "R55")
+    made = bench.decide(bench.fill("soponcio")[0], "R55")
     bench.undo(made)
-    with pytest.raises(Conflict, match="already undone"):
+    with pytest.raises(Conflict, match="already_undone"):
         bench.undo(made)
 
 
-def test_a_flag_sets_a_row_aside_until_it_is_undone_or_decided(bench):
-    flag = bench.decide(fill(bench, "soponcio")[0], action="flag", comment="¿síncope o mareo?")
-    assert (bench.rows(), bench.sent(), views.status(bench.desk)["waiting"]) == ([], {}, 1)
+def test_a_flag_sets_a_row_aside_until_it_is_undone_or_decided_and_a_reply_keeps_the_question(bench):
+    flag = bench.decide(bench.fill("soponcio", "soponcio")[0], action="flag", comment="¿síncope o mareo?")
+    assert (bench.rows(), bench.sent(), bench.status()["waiting"], bench.status()["queue"]) == ([], {}, 2, 0)
+    reply = bench.decide(
+        bench.rows("flagged")[0], action="flag", comment="síncope", replies_to=flag.id, alone=True
+    )
     [row] = bench.rows("flagged")
-    assert row["flag"]["comment"] == "¿síncope o mareo?"
+    assert [flag["comment"] for flag in row["flags"]] == ["¿síncope o mareo?", "síncope"]
     made = bench.decide(row, "R55")
     assert bench.rows("flagged") == []
     bench.undo(made)
     assert len(bench.rows("flagged")) == 1
     bench.undo(flag)
+    bench.undo(reply)
     assert (len(bench.rows()), bench.rows("flagged")) == (1, [])
+
+
+def test_a_flag_on_an_entry_stays_with_that_entry_whatever_is_decided_for_the_others(bench):
+    bench.decide(bench.fill("od", "od", "od")[0], action="flag", comment="ver historia")
+    [row] = bench.rows()
+    assert [(example["id"], example["flags"]) for example in row["examples"]] == [("e1", []), ("e2", [])]
+    bench.decide(row, "H66.91")
+    bench.decide(bench.rows()[0], "H60.91", alone=False)
+    assert set(bench.sent()) == {"e1", "e2"}
+    [row] = bench.rows("flagged")
+    assert (row["examples"][0]["id"], row["flags"][0]["comment"]) == ("e0", "ver historia")
+    bench.decide(row, "H60.91", alone=False)
+    assert (bench.codes()["e0"], bench.status()["flagged"]) == (["H60.91"], 0)
 
 
 def test_the_audit_gives_a_precision_that_counts_every_sampled_use_of_a_corrected_wording(db, normalizer):
     bench = Bench(db, normalizer, audit_rate=1.0)
-    fill(bench, "hta", "asma", "epoc", "epoc", "soponcio")
+    bench.fill("hta", "asma", "epoc", "epoc", "soponcio")
     hta, asma, epoc, _ = bench.rows("audit")
     bench.decide(hta, "I10")
     wrong_assertion = bench.decide(asma, "J45.909", assertion="negated")
@@ -158,23 +170,40 @@ def test_the_audit_gives_a_precision_that_counts_every_sampled_use_of_a_correcte
     assert bench.desk.audit.precision() == pytest.approx(
         {"right": 1, "judged": 4, "low": 0.0456, "high": 0.6994}, abs=1e-4
     )
+    verdicts = [verdict for verdict, _ in bench.desk.journal.log.audits()]
+    assert [(v.text, v.code, v.right) for v in verdicts] == [
+        ("hta", "I10", True),
+        ("asma", "J45.909", False),
+        ("epoc", "J44.9", False),
+        ("epoc", "J44.9", False),
+    ]
     bench.undo(wrong_assertion)
     assert [row["text"] for row in bench.rows("audit")] == ["asma"]
     bench.sent()
-    bench.desk.entries.purge(float("inf"), 100)
+    bench.purge()
     assert (bench.rows("audit"), bench.desk.audit.precision()["judged"]) == ([], 3)
+
+
+def test_an_undone_verdict_does_not_count_though_its_entry_has_been_revised(db, normalizer):
+    bench = Bench(db, normalizer, audit_rate=1.0)
+    bench.fill("hta")
+    verdict = bench.decide(bench.rows("audit")[0], "I95.9")
+    bench.arrive("e0", "soponcio", revision=2)
+    assert bench.desk.audit.precision()["judged"] == 1
+    bench.undo(verdict)
+    assert bench.desk.audit.precision()["judged"] == 0
 
 
 def test_the_audit_draws_about_its_share_and_stays_small(db, normalizer):
     bench = Bench(db, normalizer, audit_rate=0.1)
-    fill(bench, *["hta"] * 500)
+    bench.fill(*["hta"] * 500)
     assert 30 <= bench.desk.audit.open() <= 70
-    fill(bench, *["hta"] * 1500)
+    bench.fill(*["hta"] * 1500)
     assert bench.desk.audit.open() == audit.MOST_OPEN
 
 
 def test_the_export_has_every_decision_and_no_cell_that_a_spreadsheet_would_run(bench):
-    row = fill(bench, "soponcio")[0]
+    row = bench.fill("soponcio")[0]
     bench.undo(bench.decide(row, "R55", "R42", author="@cmd", comment='=HYPERLINK("x");=1'))
     data = b"".join(export.as_csv(bench.desk))
     lines = list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"))))
@@ -184,3 +213,4 @@ def test_the_export_has_every_decision_and_no_cell_that_a_spreadsheet_would_run(
     ]
     assert (lines[0]["author"], lines[0]["comment"]) == ("'@cmd", '\'=HYPERLINK("x");=1')
     assert (lines[2]["action"], lines[2]["undoes"]) == ("undo", lines[0]["id"])
+    assert lines[2]["display"] == ""

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from clinorm.stream.decisions.overlay import Overlay
 from clinorm_schemas.standing import standing
-from clinorm_worker.desk.coding import views
 from clinorm_worker.desk.store import database
 from tests.clinorm.decisions.given import decision
 from tests.clinorm.decisions.models import ALWAYS_CHECKED, RETIRED
@@ -163,8 +162,8 @@ def test_only_entries_that_were_answered_and_sent_are_purged_and_no_trace_is_lef
     bench.sent()
     bench.arrive("unsent", "soponcio")
     bench.arrive("waiting", "turno para el martes")
-    assert bench.desk.entries.purge(time.time() - 60, 100) == 0
-    assert bench.desk.entries.purge(time.time() + 60, 100) == 1
+    assert bench.purge(time.time() - 60) == 0
+    assert bench.purge() == 1
     assert {key for (key,) in db.execute("SELECT id FROM entries")} == {"unsent", "waiting"}
     assert bench.rows("decisions")[0]["forgotten"] == 1
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -211,4 +210,4 @@ def test_in_any_order_of_events_each_entry_ends_as_a_worker_would_now_answer_it(
         for entry_id, latest in standing(from_workers).items():
             expected = by_worker(bench, entry_id, latest["text"])["findings"] if latest["text"] else []
             assert (final[entry_id]["text"], final[entry_id]["findings"]) == (latest["text"], expected)
-        assert views.status(bench.desk)["waiting"] == sum(r["status"] == "review" for r in final.values())
+        assert bench.status()["waiting"] == sum(r["status"] == "review" for r in final.values())

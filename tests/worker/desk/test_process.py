@@ -24,7 +24,7 @@ def settings(stream_settings, model_path):
 def approve(desk, count):
     [row] = wait_for(lambda: [row for row in desk.rows() if row["count"] == count])
     choice = {"action": "code", "codes": ["R55"], "text": row["text"], "seen": row["seen"]}
-    return desk.call("decide", choices=[choice])
+    return (desk.call("decide", choices=[choice]) or {}).get("decisions")
 
 
 def all_are(settings, status):
@@ -59,7 +59,7 @@ def test_kill_9_at_each_step_loses_no_request_and_no_decision(settings, normaliz
         assert desk.process.wait(60) == 0
 
 
-def test_a_lost_database_or_topic_is_rebuilt_and_undo_reaches_entries_that_were_purged(
+def test_a_lost_database_or_topic_is_rebuilt_and_decisions_reach_entries_that_were_purged(
     settings, normalizer, tmp_path
 ):
     publish(settings, normalizer, {"waiting": "turno para el martes"})
@@ -78,7 +78,12 @@ def test_a_lost_database_or_topic_is_rebuilt_and_undo_reaches_entries_that_were_
     with RunningDesk(settings, elsewhere, "--desk-retention-days", 0.5 / 86_400) as desk:
         wait_for(lambda: [row for row in desk.rows("decisions") if row["forgotten"] >= 2])
         wait_for(lambda: [row["text"] for row in desk.rows()] == ["turno para el martes"])
-        desk.call("undo", ids=[made["id"]])
+        [row] = desk.rows("coded", "soponcio")
+        choice = {"action": "code", "codes": ["I95.9"], "text": row["text"], "seen": row["seen"]}
+        corrected = desk.call("decide", choices=[choice])
+        assert corrected["departed"] >= 2
+        wait_for(lambda: {current(settings)[key]["findings"][0]["code"] for key in "ab"} == {"I95.9"})
+        desk.call("undo", ids=[made["id"], corrected["decisions"][0]["id"]])
         wait_for(lambda: {result["status"] for result in current(settings).values()} == {"review"})
 
     with closing(sqlite3.connect(elsewhere / "desk.db")) as db, db:
@@ -92,3 +97,18 @@ def test_a_lost_database_or_topic_is_rebuilt_and_undo_reaches_entries_that_were_
         wait_for(
             lambda: records(renamed, renamed.decisions_topic) == records(settings, settings.decisions_topic)
         )
+
+
+def test_topics_that_are_made_anew_while_the_desk_is_away_are_read_from_their_start(
+    apache_kafka, settings, normalizer, tmp_path
+):
+    publish(settings, normalizer, {"before": "soponcio"})
+    with RunningDesk(settings, tmp_path) as desk:
+        wait_for(desk.rows)
+    client, topics = kafka.admin(settings), [settings.normalized_topic, settings.review_topic]
+    for deletion in client.delete_topics(topics).values():
+        deletion.result()
+    wait_for(lambda: client.list_topics().topics.keys().isdisjoint(topics))
+    publish(settings, normalizer, WAITING)
+    with RunningDesk(settings, tmp_path) as desk:
+        wait_for(lambda: [row["count"] for row in desk.rows()] == [len(WAITING) + 1])

@@ -112,6 +112,38 @@ def test_with_a_list_of_coders_entries_need_a_session_and_decisions_carry_its_na
     assert request("/api/rows", json=QUEUE).status == 401
 
 
+def test_a_stray_line_keeps_nobody_out_and_adding_a_coder_keeps_every_other_line(connect, coders, tmp_path):
+    listed, kept = tmp_path / "users", b"# coders of the caf\xe9\r\na stray line\n" + coders.read_bytes()
+    listed.write_bytes(kept)
+    users.add(listed, "second", PASSWORD)
+    assert listed.read_bytes().splitlines()[:-1] == kept.splitlines()
+    request = connect(desk_users=listed)
+    assert request("/sign-in", json={"name": "codificación", "password": PASSWORD}).status == 200
+    assert request("/api/rows", json=QUEUE).status == 200
+    listed.unlink()
+    assert "no_coders" in request("/api/rows", json=QUEUE).said
+
+
+def test_before_kafka_has_been_read_the_status_gives_the_cause_and_metrics_what_is_unsent(connect, bench):
+    request = connect()
+    bench.decide(bench.rows()[0], "R55")
+    bench.desk.has_decisions = False
+    assert "no_decisions" in request("/api/status", json={}).said
+    assert "clinorm_desk_unsent 2" in request("/metrics", "GET").said
+
+
+def test_a_full_disk_is_named_to_the_coder_and_when_the_desk_ends(connect, db, tmp_path):
+    request = connect()
+    db.execute("PRAGMA max_page_count = 1")
+    choices = [{"action": "no_code", "text": f"{n}" * 400, "seen": 0} for n in range(20)]
+    assert "disk_full" in request("/api/decide", json={"choices": choices}).said
+    with (
+        pytest.raises(database.UnusableDatabase, match="disk is full"),
+        database.opened(tmp_path / "x") as full,
+    ):
+        full.executescript("PRAGMA max_page_count = 1; INSERT INTO recalls VALUES (zeroblob(100000))")
+
+
 def test_guessing_passwords_is_slowed_down(connect, coders, monkeypatch):
     monkeypatch.setattr(sessions, "ATTEMPTS", 2)
     request = connect(desk_users=coders)

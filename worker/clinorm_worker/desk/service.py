@@ -7,6 +7,7 @@ import signal
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 
@@ -14,20 +15,26 @@ from clinorm.settings import Address
 from clinorm.stream.kafka import KafkaUnavailable
 from clinorm.stream.registry import Follower
 from clinorm.stream.registry.registry import open_registry
+from clinorm_worker.desk.coding.overview import backlog
 from clinorm_worker.desk.settings import DeskSettings
 from clinorm_worker.desk.state import STEP, Desk
-from clinorm_worker.desk.store import database
+from clinorm_worker.desk.store import database, retention, tallies
+from clinorm_worker.desk.store.renewal import Renewal
 from clinorm_worker.desk.stream import outbox
 from clinorm_worker.desk.stream.inbox import Inbox
 from clinorm_worker.desk.web.api import application
 from clinorm_worker.monitoring.logs import log_loop_error
 from clinorm_worker.publish import DeliveryFailed
 
+if TYPE_CHECKING:
+    from clinorm.normalizer import Normalizer
+
 log = logging.getLogger(__name__)
 
 RETRY_DELAY = 2.0  # seconds
 GIVE_WAY = 0.001  # between steps of background work, for the page's requests
 LAST_SENDS = 5.0  # at shutdown; what is left goes out after the next start
+OLD_AT_ONCE = 20_000  # entries of an earlier release's database
 DAY = 86_400
 
 
@@ -38,8 +45,10 @@ async def serve(settings: DeskSettings) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stopping.set)
     with database.opened(settings.desk_db) as db:
-        follower = Follower(open_registry(settings), role="desk")
+        follower = Follower(open_registry(settings), role="desk", on_swap=_prepare)
         desk = Desk(db, lambda: follower.normalizer, settings.desk_audit_rate)
+        while desk.entries.index_old(OLD_AT_ONCE):
+            log.info("Upgrading %s", settings.desk_db)
         runner = web.AppRunner(application(desk, settings), access_log=None, shutdown_timeout=2)
         await runner.setup()
         await web.TCPSite(runner, *settings.http).start()
@@ -52,7 +61,7 @@ async def serve(settings: DeskSettings) -> None:
             _persistently(desk, "recalling", inbox.recall),
             _persistently(desk, "sending", lambda: outbox.send(desk, settings)),
             _settle(desk),
-            _purge(desk, settings.desk_retention_days * DAY),
+            _keep_house(desk, settings.desk_retention_days * DAY),
             _stop(desk, runner, stopping),
         ]
         tasks = [asyncio.ensure_future(part) for part in parts]
@@ -67,31 +76,42 @@ async def serve(settings: DeskSettings) -> None:
             follower.stop()
 
 
+def _prepare(normalizer: "Normalizer") -> None:
+    """In the follower's thread, so that no coder waits for a new model's indexes."""
+    normalizer.prepare_search()
+    normalizer.concepts.children(normalizer.concepts.codes[0])
+
+
 async def _persistently(desk: Desk, doing: str, part: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             await part()
         except (KafkaUnavailable, DeliveryFailed) as error:
             log.warning("Stopped %s, and will try again: %s", doing, error)
-            desk.troubles[doing] = (
-                "There is trouble with Kafka. Decisions are kept, and sent when it is back."
-            )
+            desk.troubles[doing] = {"name": "kafka"}
             await asyncio.sleep(RETRY_DELAY)
 
 
 async def _settle(desk: Desk) -> None:
-    model = None
+    """The background work, a step at a time. What coders have decided comes first."""
+    model, renewal = None, None
     while True:
         desk.to_settle.clear()
         normalizer = await desk.warm_model()
         if normalizer.id != model:
-            model = normalizer.id
+            model, renewal = normalizer.id, None
             desk.entries.reconsider_waiting()
             # A full collection over the libraries and the model would hold up the page for 100 ms.
             gc.unfreeze()
             gc.collect()
             gc.freeze()
-        if desk.entries.catch_up(normalizer, STEP):
+        if renewal is None and desk.caught_up:
+            renewal = Renewal(desk.db, desk.entries, desk.journal, desk.audit, normalizer)
+        if (
+            desk.entries.catch_up(normalizer, STEP)
+            or desk.families.catch_up(normalizer, STEP // 4)
+            or (renewal and renewal.step(STEP // 4))
+        ):
             desk.to_send.set()
             await asyncio.sleep(GIVE_WAY)
         else:
@@ -99,11 +119,12 @@ async def _settle(desk: Desk) -> None:
                 await asyncio.wait_for(desk.to_settle.wait(), 1)
 
 
-async def _purge(desk: Desk, retention: float) -> None:
+async def _keep_house(desk: Desk, kept_for: float) -> None:
     while True:
-        await asyncio.sleep(min(60, retention))
+        await asyncio.sleep(min(60, kept_for))
+        tallies.note_backlog(desk.db, **backlog(desk))
         purged = False
-        while desk.entries.purge(time.time() - retention, STEP):
+        while retention.purge(desk.db, desk.audit, time.time() - kept_for, STEP):
             purged = True
             await asyncio.sleep(GIVE_WAY)
         if purged:

@@ -7,8 +7,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from clinorm_schemas.results import Candidate
+from clinorm_worker.desk.refusals import NotReady
 from clinorm_worker.desk.store.audit import Audit
 from clinorm_worker.desk.store.entries import Entries
+from clinorm_worker.desk.store.families import Families
 from clinorm_worker.desk.store.journal import Journal
 
 if TYPE_CHECKING:
@@ -20,10 +23,6 @@ STEP = 64
 T = TypeVar("T")
 
 
-class NotReady(Exception):
-    """The desk has no model yet, or has not read the decisions."""
-
-
 class Desk:
     def __init__(
         self, db: sqlite3.Connection, model: Callable[[], "Normalizer | None"], audit_rate: float
@@ -33,18 +32,20 @@ class Desk:
         self.journal = Journal(db)
         self.audit = Audit(db, audit_rate)
         self.entries = Entries(db, self.journal, self.audit)
+        self.families = Families(db)
+        self.offered: dict[tuple[str, str], list[Candidate]] = {}  # by row and model; see `rows.offered`
         self.has_decisions = False  # the decisions topic has been read to its end
         self.caught_up = False  # so have the results that were there at the start
-        self.troubles: dict[str, str] = {}  # shown to coders, by the part of the desk that has them
+        self.troubles: dict[str, dict[str, Any]] = {}  # by the part that has it: a phrase's name and blanks
         self.to_settle = asyncio.Event()
         self.to_send = asyncio.Event()
 
     @property
     def normalizer(self) -> "Normalizer":
         if not self.has_decisions:
-            raise NotReady("The desk is reading past decisions from Kafka.")
+            raise NotReady("no_decisions")
         if (normalizer := self.model()) is None:
-            raise NotReady("The desk is waiting for a model.")
+            raise NotReady("no_model")
         return normalizer
 
     async def warm_model(self) -> "Normalizer":

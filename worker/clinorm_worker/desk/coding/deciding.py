@@ -1,133 +1,165 @@
-"""Turns what a coder asks for into decisions, unless it clashes with what has happened since."""
+"""Turns what a coder asks for into decisions, unless it goes beyond what was shown or clashes with news.
+
+A step is one stroke of a coder's. It is saved whole or not at all, and only once however often it is sent.
+"""
 
 import uuid
-from collections.abc import Sequence
-from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any, Literal
-
-from pydantic import BaseModel, Field
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from clinorm.stream.decisions.overlay import without_decisions
 from clinorm.text.fold import fold
-from clinorm_schemas.decisions import MAX_CODES, MAX_COMMENT_LENGTH, Decision, Example, Scope, Text
-from clinorm_schemas.results import CONTEXT_REASONS, Assertion, Finding, Result
+from clinorm_schemas.decisions import Decision, Example
+from clinorm_schemas.results import CONTEXT_REASONS, Finding, Result
+from clinorm_worker.desk.coding.choices import Choice, Shown, likely_code, needs_look
+from clinorm_worker.desk.refusals import Conflict, Refused
 from clinorm_worker.desk.state import STEP, Desk
 
 if TYPE_CHECKING:
     from clinorm.normalizer import Normalizer
 
-MOST_AT_ONCE = 100
+Fields = dict[str, Any]  # of a decision, but for its id, author and time
 
 
-class Refused(Exception):
-    """The message is for the coder, and is not logged."""
+def decide(
+    desk: Desk, choices: Sequence[Choice], author: str, step: str | None = None, *, in_bulk: bool = False
+) -> list[Decision]:
+    if saved := desk.journal.of_step(step or ""):
+        return saved
+    in_bulk = in_bulk or len(choices) > 1
+    # In bulk nobody reads each row's candidates, so rows get one code between them, or their likely ones.
+    if len({tuple(choice.codes) for choice in choices if choice.action == "code"}) > 1:
+        raise Refused("not_understood")
+    asked = [(choice, fields) for choice in choices for fields in _fields(desk, choice)]
+    decisions = stamped(desk, [fields for _, fields in asked], author, step)
+    for (choice, _), decision in zip(asked, decisions, strict=True):
+        if rival := desk.journal.rival(decision, choice.seen):
+            whose = "own" if rival.author == author else rival.action
+            raise Conflict(
+                f"rival_{whose}", author=rival.author, text=rival.text, codes=" + ".join(rival.codes)
+            )
+    for choice in choices:
+        if in_bulk or choice.action == "approve":
+            _check_in_bulk(desk, choice)
+    return record(desk, decisions)
 
 
-class Conflict(Refused):
-    """The row is no longer what the coder saw."""
+def overrule(
+    desk: Desk, ids: Sequence[str], like: str, author: str, step: str | None = None
+) -> list[Decision]:
+    """Gives the phrases and entries that have the decisions `ids` the answer of the decision `like`."""
+    if saved := desk.journal.of_step(step or ""):
+        return saved
+    model = desk.journal.get(like)
+    narrower = [decision for decision in map(desk.journal.get, dict.fromkeys(ids)) if decision]
+    if model is None or not narrower or any(fold(d.text) != fold(model.text) for d in narrower):
+        raise Refused("no_such_decision")
+    if not all(map(desk.journal.log.stands, [model, *narrower])):
+        raise Conflict("decisions_changed", text=model.text)
+    _check_codes(model.codes, desk.normalizer)
+    answer = {"action": model.action, "codes": model.codes}
+    fields = [answer | d.model_dump(include={"text", "scope", "entry", "assertion"}) for d in narrower]
+    return record(desk, stamped(desk, fields, author, step))
 
 
-class Shown(BaseModel):
-    """The entry that was on the screen."""
-
-    id: str
-    text: Text
-    start: int
-
-
-class Choice(BaseModel):
-    action: Literal["code", "no_code", "flag"]
-    alone: bool = False  # for this entry alone
-    text: Text
-    seen: Annotated[int, Field(ge=0, lt=2**63)]  # the wording's version when it was shown
-    entry: Shown | None = None
-    codes: list[str] = Field([], max_length=MAX_CODES)
-    assertion: Assertion | None = None
-    comment: str = Field("", max_length=MAX_COMMENT_LENGTH)
-
-
-def decide(desk: Desk, choices: Sequence[Choice], author: str) -> list[Decision]:
-    """Records all the choices or none."""
-    clock = desk.journal.clock()
-    decisions = [_decision(desk, choice, author, next(clock)) for choice in choices]
-    _record(desk, decisions)
-    return decisions
-
-
-def undo(desk: Desk, ids: Sequence[str], author: str) -> list[Decision]:
-    """Takes back all the decisions or none, and gives them."""
-    taken_back = []
-    for decision_id in dict.fromkeys(ids):
-        decision = desk.journal.get(decision_id)
-        if decision is None or decision.undoes:
-            raise Refused("There is no such decision.")
-        if earlier := desk.journal.undo_of(decision_id):
-            raise Conflict(f"{earlier.author} has already undone the decision on “{decision.text}”.")
-        taken_back.append(decision)
-    undos = [
-        _new(author, time, action="undo", undoes=d.id, text=d.text, scope=d.scope, entry=d.entry)
-        for d, time in zip(taken_back, desk.journal.clock(), strict=False)
+def stamped(desk: Desk, fields: Iterable[Fields], author: str, step: str | None = None) -> list[Decision]:
+    step = step or uuid.uuid4().hex
+    return [
+        Decision.model_validate({"id": f"{step}-{number}", "author": author, "time": time, **each})
+        for number, (each, time) in enumerate(zip(fields, desk.journal.clock(), strict=False))
     ]
-    _record(desk, undos)
-    return taken_back
 
 
-def _record(desk: Desk, decisions: list[Decision]) -> None:
+def record(desk: Desk, decisions: Sequence[Decision]) -> list[Decision]:
     normalizer = desk.normalizer
-    desk.journal.record(decisions, unsent=True)
+
+    def with_verdicts(decision: Decision) -> Decision:
+        verdicts = desk.audit.verdicts(decision, fold(decision.text), desk.journal.get, normalizer)
+        return decision.model_copy(update={"verdicts": tuple(verdicts)})
+
+    made = list(map(with_verdicts, decisions))
+    desk.journal.record(made, unsent=True)
     desk.to_settle.set()
     desk.to_send.set()
     # Most rows are done here and now; a large one goes on in the background.
-    desk.entries.catch_up(normalizer, max(STEP, len(decisions)))
+    desk.entries.catch_up(normalizer, max(STEP, len(made)))
+    return made
 
 
-def _new(author: str, time: datetime, **fields: Any) -> Decision:
-    return Decision.model_validate({"id": uuid.uuid4().hex, "author": author, "time": time, **fields})
-
-
-def _decision(desk: Desk, choice: Choice, author: str, time: datetime) -> Decision:
+def _fields(desk: Desk, choice: Choice) -> Iterator[Fields]:
+    """The decision asked for and, where the entry on the screen would not follow it, one for that entry."""
     codes = tuple(dict.fromkeys(choice.codes))
-    _check_codes(choice, codes, desk.normalizer)
-    fields = {} if choice.action == "flag" else _reach(desk, choice)
-    comment = choice.comment.strip()
-    decision = _new(
-        author, time, action=choice.action, text=choice.text, codes=codes, comment=comment, **fields
-    )
-    if rival := desk.journal.rival(decision, choice.seen):
-        raise Conflict(f"{rival.author} has just {_deed(rival)}. Nothing of yours was saved.")
-    return decision
+    action = "code" if choice.action == "approve" else choice.action
+    if (action == "code") != bool(codes) or not choice.text.strip():
+        raise Refused("not_understood")
+    _check_codes(codes, desk.normalizer)
+    common = {"action": action, "text": choice.text, "codes": codes, "comment": choice.comment.strip()}
+    alone = choice.alone or any(map(desk.normalizer.concepts.always_review, codes))
+    if action == "flag" and (question := desk.journal.get(choice.replies_to or "")):
+        yield common | question.model_dump(include={"text", "scope", "entry"})
+    elif choice.entry:
+        yield from (common | reach for reach in _reaches(desk, choice, choice.entry, alone))
+    elif alone or choice.assertion or choice.action == "approve":
+        raise Refused("needs_entry")
+    else:
+        yield common
 
 
-def _reach(desk: Desk, choice: Choice) -> dict[str, Any]:
+def _reaches(desk: Desk, choice: Choice, shown: Shown, alone: bool) -> Iterator[Fields]:
     """The decision goes as far as the coder asks, unless that could give other entries a wrong code."""
-    normalizer, shown = desk.normalizer, choice.entry
-    alone = choice.alone or any(map(normalizer.concepts.always_review, choice.codes))
-    if shown is None:
-        if alone or choice.assertion:
-            raise Refused("That can only be decided for an entry, and this row has none.")
-        return {}
-    result = desk.entries.get(shown.id)
-    now = result and result["text"] == shown.text and _finding_at(result, shown.start, choice.text)
-    if not (result and now):
-        raise Conflict(f"The entry “{shown.text}” has just been changed or withdrawn. Nothing was saved.")
-    read = _finding_at(without_decisions(result), shown.start, choice.text) or now
+    result, now = _as_shown(desk, choice, shown)
+    wording = fold(choice.text)
+    read = _finding_at(without_decisions(result), now["start"], wording) or now
     assertion = choice.assertion or now["assertion"]
-    corrected = assertion != read["assertion"]
+    corrected = assertion != read["assertion"] and choice.action != "flag"
     earlier = desk.journal.get(now["decision"]) if now["decision"] else None
-    scope: Scope
-    if alone or (corrected and result.get("assertion")):
-        scope = "entry"
-    elif (
+    unknown = result.get("unknown_status")
+    entry = Example(
+        id=result["id"],
+        text=result["text"],
+        start=now["start"],
+        assertion=read["assertion"],
+        unknown_status=unknown,
+    )
+    own = {"scope": "entry", "entry": entry, "assertion": assertion if corrected else None}
+    if alone or unknown or read["reason"] == "unknown_status" or (corrected and result.get("assertion")):
+        yield own
+        return
+    by_phrase = (
         corrected
         or read["reason"] in CONTEXT_REASONS
         or (earlier and earlier.scope == "phrase")
-        or _states_context(choice, now, normalizer)
-    ):
-        scope = "phrase"
-    else:
-        return {}
-    example = Example(**shown.model_dump(), assertion=read["assertion"])
-    return {"scope": scope, "entry": example, "assertion": assertion if corrected else None}
+        or _states_context(choice, now, desk.normalizer)
+    )
+    yield own | {"scope": "phrase"} if by_phrase else {}
+    set_apart = (earlier and earlier.scope == "entry") or wording in desk.journal.flags.wordings_of(
+        result["id"]
+    )
+    if set_apart and choice.action != "flag":
+        yield own
+
+
+def _check_in_bulk(desk: Desk, choice: Choice) -> None:
+    """Nobody has read the row's entry, so it can get neither an assertion nor a code that rests on that."""
+    refused = bool(choice.assertion)
+    if choice.entry and choice.codes:
+        finding, wording = _as_shown(desk, choice, choice.entry)[1], fold(choice.text)
+        unlikely = choice.action == "approve" and choice.codes != [likely_code(finding, wording)]
+        refused = refused or unlikely or needs_look(finding, wording)
+    if refused:
+        raise Refused("needs_look", text=choice.text)
+
+
+def _as_shown(desk: Desk, choice: Choice, shown: Shown) -> tuple[Result, Finding]:
+    result = desk.entries.get(shown.id)
+    if result and (result["revision"], result["text"]) == (shown.revision, shown.text):
+        finding = _finding_at(result, shown.start, fold(choice.text))
+        # If a coder has changed its assertion, the clash with that decision says more.
+        if finding and (
+            finding["assertion"] == shown.assertion or desk.journal.version(fold(choice.text)) > choice.seen
+        ):
+            return result, finding
+    raise Conflict("entry_changed", text=shown.text)
 
 
 def _states_context(choice: Choice, finding: Finding, normalizer: "Normalizer") -> bool:
@@ -141,28 +173,16 @@ def _states_context(choice: Choice, finding: Finding, normalizer: "Normalizer") 
     return [f["assertion"] for f in by_itself["findings"]] != [finding["assertion"]]
 
 
-def _check_codes(choice: Choice, codes: Sequence[str], normalizer: "Normalizer") -> None:
-    if (choice.action == "code") != bool(codes):
-        raise Refused("Choose a code first." if choice.action == "code" else "That takes no code.")
+def _check_codes(codes: Sequence[str], normalizer: "Normalizer") -> None:
     for code in codes:
         if code not in normalizer.concepts:
-            raise Refused(f"The thesaurus has no code {code}. It may have been retired.")
+            raise Refused("no_such_code", code=code)
         if not normalizer.concepts.selectable(code):
-            raise Refused(f"{code} is a category. Choose one of the codes under it.")
+            raise Refused("category", code=code)
 
 
-def _finding_at(result: Result, start: int, text: str) -> Finding | None:
+def _finding_at(result: Result, start: int, wording: str) -> Finding | None:
     for finding in result["findings"]:
-        if finding["start"] == start and fold(result["text"][start : finding["end"]]) == fold(text):
+        if finding["start"] == start and fold(result["text"][start : finding["end"]]) == wording:
             return finding
     return None
-
-
-def _deed(decision: Decision) -> str:
-    text = f"“{decision.text}”"
-    return {
-        "code": f"coded {text} as {' + '.join(decision.codes)}",
-        "no_code": f"decided that {text} has no code",
-        "flag": f"flagged {text}",
-        "undo": f"undone a decision on {text}",
-    }[decision.action]

@@ -21,7 +21,7 @@ HEADER = (
 )
 
 
-def as_csv(desk: Desk) -> Iterator[bytes]:
+def as_csv(desk: Desk, separator: str = ",") -> Iterator[bytes]:
     """A piece at a time. A decision with several codes has a line for each."""
     normalizer = desk.normalizer
     yield "\ufeff".encode()  # without it, Excel misreads accents
@@ -29,17 +29,17 @@ def as_csv(desk: Desk) -> Iterator[bytes]:
     while some := list(islice(lines, 200)):
         out = io.StringIO()
         # Quoted, or a spreadsheet that splits at semicolons could start a formula inside a cell.
-        csv.writer(out, quoting=csv.QUOTE_ALL).writerows(
+        csv.writer(out, delimiter=separator, quoting=csv.QUOTE_ALL).writerows(
             [safe_cell(cell or "") for cell in line] for line in some
         )
         yield out.getvalue().encode()
 
 
 def _lines(journal: Journal, normalizer: "Normalizer", d: Decision) -> Iterator[tuple[str | None, ...]]:
-    state = journal.state(d, normalizer)
+    state = journal.state(d, normalizer).replace("_", " ")
     entry = (d.entry.id, d.entry.text) if d.entry else (None, None)
     for code in d.codes or ("",):
-        display = named(code, normalizer)["display"]
+        display = code and (named(code, normalizer)["display"] or "(retired)")
         yield (
             *(
                 d.id,

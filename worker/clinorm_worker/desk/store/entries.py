@@ -7,16 +7,15 @@ comes after its decision and recovery from a crash are all that one step, and re
 
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
 
-from clinorm.stream.decisions.log import phrase
-from clinorm.stream.decisions.overlay import HIDDEN, Overlay, matched_text, set_findings, without_decisions
-from clinorm.text.fold import fold
-from clinorm_schemas.results import CONTEXT_REASONS, Finding, Result
+from clinorm.stream.decisions.overlay import OUTDATED, Overlay, decisions_in, set_findings, without_decisions
+from clinorm_schemas.results import Finding, Result
 from clinorm_schemas.standing import from_desk, precedence
+from clinorm_worker.desk.store import mentions, retention, tallies
 from clinorm_worker.desk.store.audit import Audit
 from clinorm_worker.desk.store.database import scalar
 from clinorm_worker.desk.store.journal import Journal
@@ -31,6 +30,7 @@ class Arrival(NamedTuple):
     result: Result
     time: float
     in_order: bool  # from `problem-normalized`, whose order breaks ties, and not a repeat from elsewhere
+    recalled: bool = False  # it was here before, and is wanted back only if a decision changes it
 
 
 class Outgoing(NamedTuple):
@@ -44,7 +44,7 @@ class Outgoing(NamedTuple):
 class Entries:
     def __init__(self, db: sqlite3.Connection, journal: Journal, audit: Audit) -> None:
         self._db, self._journal, self._audit = db, journal, audit
-        self._overlay = Overlay(journal.log)
+        self.overlay = Overlay(journal.log)
 
     def get(self, entry_id: str) -> Result | None:
         record = scalar(self._db, "SELECT result FROM entries WHERE id = ?", entry_id)
@@ -53,7 +53,7 @@ class Entries:
     def would_be(self, text: str, normalizer: "Normalizer") -> Result:
         """What a worker would answer now."""
         results = normalizer.normalize([text], [""])
-        self._overlay.apply(results, normalizer)
+        self.overlay.apply(results, normalizer)
         return results[0]
 
     def take(self, arrival: Arrival, normalizer: "Normalizer") -> None:
@@ -65,7 +65,7 @@ class Entries:
             if not arrival.in_order or result["revision"] < held["revision"]:
                 return
             if result == held or (precedence(result) == precedence(held) and from_desk(result)):
-                if _answer(result) == _answer(held):
+                if answer_of(result) == answer_of(held):
                     self._db.execute("UPDATE entries SET unsent = 0 WHERE n = ? AND unsent > 0", (n,))
                 return
             if held["sequence"] > result["sequence"]:
@@ -77,8 +77,14 @@ class Entries:
         if n is not None and not from_desk(arrival.result):
             self._audit.release(n)
         settled = self._settled(result, normalizer)
-        n = self._store(n, settled or result, unsent or settled is not None, arrival.time)
-        if not from_desk(arrival.result):
+        if held is None and not arrival.recalled:
+            tallies.count_entry(self._db, result, arrival.time)
+        elif held is None:
+            if settled is None:
+                return
+            retention.count_departure(self._db, result, -1)
+        n = self.store(n, settled or result, unsent or settled is not None, arrival.time)
+        if not from_desk(arrival.result) and not arrival.recalled:
             self._audit.sample(n, result)
         if settled or held:
             self._audit.judge(n, settled or result)
@@ -89,25 +95,38 @@ class Entries:
         with db:
             for (entry_id,) in db.execute("SELECT id FROM stale_entries LIMIT ?", (limit,)).fetchall():
                 if n := scalar(db, "SELECT n FROM entries WHERE id = ?", entry_id):
-                    self._resettle(n, normalizer)
+                    self._index(n, self._resettle(n, normalizer))  # a flag moves it without changing it
                 db.execute("DELETE FROM stale_entries WHERE id = ?", (entry_id,))
                 left -= 1
             latest = "SELECT wording, kind, variant, entry FROM stale_wordings ORDER BY rowid DESC LIMIT 1"
             while left > 0 and (job := db.execute(latest).fetchone()):
-                mentions = db.execute(
+                batch = db.execute(
                     "SELECT kind, variant, entry FROM mentions WHERE wording = ?"
                     " AND (kind, variant, entry) > (?, ?, ?) ORDER BY kind, variant, entry LIMIT ?",
                     (*job, left),
                 ).fetchall()
-                for *_, n in mentions:
+                for *_, n in batch:
                     self._resettle(n, normalizer)
-                if len(mentions) < left:
+                if len(batch) < left:
                     db.execute("DELETE FROM stale_wordings WHERE wording = ?", (job[0],))
                 else:
                     progress = "UPDATE stale_wordings SET kind = ?, variant = ?, entry = ? WHERE wording = ?"
-                    db.execute(progress, (*mentions[-1], job[0]))
-                left -= max(1, len(mentions))
+                    db.execute(progress, (*batch[-1], job[0]))
+                left -= max(1, len(batch))
         return left < limit
+
+    def index_old(self, limit: int) -> bool:
+        """Works out what an earlier release did not store, for `limit` entries. False if none was left."""
+        query = "SELECT n, arrived, result FROM entries WHERE model IS NULL LIMIT ?"
+        with self._db as db:
+            old = db.execute(query, (limit,)).fetchall()
+            for n, arrived, record in old:
+                result = orjson.loads(record)
+                db.execute("UPDATE entries SET model = ? WHERE n = ?", (result["model"], n))
+                tallies.count_entry(db, result, arrived)
+                self._index(n, result)
+                self._audit.judge(n, result)
+        return bool(old)
 
     def reconsider_waiting(self) -> None:
         """After a change of model, a decision whose code was retired may apply again."""
@@ -134,98 +153,75 @@ class Entries:
         with self._db:
             self._db.execute(f"UPDATE entries SET unsent = {UNSENT} WHERE unsent > 0")
 
-    def purge(self, answered_before: float, limit: int) -> int:
-        """Removes up to `limit` entries that were answered and sent, and says how many."""
-        db = self._db
-        # An undo that is still on its way to these entries must find them.
-        if scalar(db, "SELECT EXISTS (SELECT 1 FROM stale_wordings) OR EXISTS (SELECT 1 FROM stale_entries)"):
-            return 0
-        query = "SELECT n, result FROM entries WHERE answered < ? AND unsent = 0 LIMIT ?"
-        with db:
-            old = db.execute(query, (answered_before, limit)).fetchall()
-            for n, record in old:
-                used = zip(_decisions(orjson.loads(record)))
-                db.executemany("UPDATE decisions SET forgotten = forgotten + 1 WHERE id = ?", used)
-                self._audit.release(n)
-                db.execute("DELETE FROM entries WHERE n = ?", (n,))
-        return len(old)
-
-    def _resettle(self, n: int, normalizer: "Normalizer") -> None:
+    def _resettle(self, n: int, normalizer: "Normalizer") -> Result:
         result = orjson.loads(scalar(self._db, "SELECT result FROM entries WHERE n = ?", n))
         if settled := self._settled(result, normalizer):
-            self._store(n, settled, unsent=True)
+            self.store(n, settled, unsent=True)
             self._audit.judge(n, settled)
+        return settled or result
 
     def _settled(self, result: Result, normalizer: "Normalizer") -> Result | None:
         """The result that should follow this one, or None if it is right as it is."""
-        if not all(map(self._journal.knows, _decisions(result))):
+        if not all(map(self._journal.knows, decisions_in(result))):
             return None  # its decision has been erased, which is not to undo it
         settled = without_decisions(result)
-        self._overlay.apply([settled], normalizer)
-        if any(finding["reason"] == "retired_code" for finding in settled["findings"]):
+        self.overlay.apply([settled], normalizer)
+        if any(finding["reason"] in OUTDATED for finding in settled["findings"]):
             set_findings(
                 settled, [kept for f in settled["findings"] for kept in self._earlier_answer(result, f)]
             )
-        if _answer(settled) == _answer(result):
+        if answer_of(settled) == answer_of(result):
             return None
         settled["sequence"] += 1
         return settled
 
     def _earlier_answer(self, result: Result, finding: Finding) -> list[Finding]:
         """An entry keeps a code that was valid when it got it."""
-        if finding["reason"] != "retired_code":
+        if finding["reason"] not in OUTDATED:
             return [finding]
         earlier = [f for f in result["findings"] if f["start"] == finding["start"]]
         decision = earlier[0]["decision"]
         return earlier if decision and not self._journal.undo_of(decision) else [finding]
 
-    def _store(self, n: int | None, result: Result, unsent: bool, arrived: float | None = None) -> int:
+    def store(self, n: int | None, result: Result, unsent: int, arrived: float | None = None) -> int:
+        """Makes this the standing result of the entry numbered `n`, or of a new one. The caller commits."""
         db = self._db
         answered = None if result["status"] == "review" else time.time()
-        state = result["revision"], result["sequence"], answered, unsent, orjson.dumps(result)
+        state = (
+            result["revision"],
+            result["sequence"],
+            result["model"],
+            answered,
+            unsent,
+            orjson.dumps(result),
+        )
         if n is None:
-            columns = "revision, sequence, answered, unsent, result, id, arrived"
-            insert = f"INSERT INTO entries ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)"
+            columns = "revision, sequence, model, answered, unsent, result, id, arrived"
+            insert = f"INSERT INTO entries ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
             n = db.execute(insert, (*state, result["id"], arrived)).lastrowid or 0
         else:
             db.execute(
-                "UPDATE entries SET revision = ?, sequence = ?, answered = ?, unsent = ?, result = ?,"
-                " arrived = coalesce(?, arrived) WHERE n = ?",
+                "UPDATE entries SET revision = ?, sequence = ?, model = ?, answered = ?, unsent = ?,"
+                " result = ?, arrived = coalesce(?, arrived) WHERE n = ?",
                 (*state, arrived, n),
             )
-            db.execute("DELETE FROM mentions WHERE entry = ?", (n,))
-        db.executemany(
-            "INSERT OR IGNORE INTO mentions (entry, wording, kind, variant, start) VALUES (?, ?, ?, ?, ?)",
-            [(n, *mention) for mention in _mentions(result)],
-        )
+        self._index(n, result)
         return n
 
-
-def _mentions(result: Result) -> Iterator[tuple[str, str, str, int]]:
-    text, findings = result["text"], result["findings"]
-    for finding in findings:
-        start = finding["start"]
-        wording = fold(text[start : finding["end"]])
-        if finding["status"] == "review":
-            yield wording, "review", phrase(text) if finding["reason"] in CONTEXT_REASONS else "", start
-        else:
-            codes = [f["about"]["code"] for f in findings if f["start"] == start and f["about"]]
-            yield wording, "answered", f" {' '.join(codes).lower()}|{finding['decision'] or ''}", start
-        if about := finding.get("model_answer", finding)["about"]:
-            matched = matched_text(finding)
-            if (via := HIDDEN + about["code"] if HIDDEN in matched else fold(matched)) != wording:
-                yield via, "via", "", start
-
-
-def _decisions(result: Result) -> set[str]:
-    return {finding["decision"] for finding in result["findings"] if finding["decision"]}
+    def _index(self, n: int, result: Result) -> None:
+        mentions.index(self._db, n, result, self._journal.flags.wordings_of(result["id"]))
 
 
 def _subject(result: Result) -> object:
-    return result["text"], result["status"] == "withdrawn", result.get("assertion")
+    return (
+        result["text"],
+        result["status"] == "withdrawn",
+        result.get("assertion"),
+        result.get("unknown_status"),
+    )
 
 
-def _answer(result: Result) -> object:
+def answer_of(result: Result) -> object:
     """What a consumer acts on. A concept's display or version may change without calling for a result."""
     return _subject(result), [
         (

@@ -5,22 +5,23 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
-from clinorm.stream.decisions.log import DecisionLog, phrase
+from clinorm.stream.decisions.log import DecisionLog, phrase, reach_of
 from clinorm.stream.decisions.overlay import HIDDEN, is_applicable
 from clinorm.text.fold import fold
 from clinorm_schemas.decisions import Decision
 from clinorm_worker.desk.store.database import durably, scalar
+from clinorm_worker.desk.store.flags import Flags
+from clinorm_worker.desk.store.retention import departed
 
 if TYPE_CHECKING:
     from clinorm.normalizer import Normalizer
-
-_NOT_UNDONE = "NOT EXISTS (SELECT 1 FROM decisions AS undo WHERE undo.undoes = decisions.id)"
 
 
 class Journal:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self.log = DecisionLog(self)
+        self.flags = Flags(db)
         self._retired: dict[str, Decision] = {}
         self._retired_from = ""  # the model for which `_retired` was worked out
         self._unchecked: set[str] = set()  # wordings decided since then
@@ -50,6 +51,11 @@ class Journal:
     def get(self, decision_id: str) -> Decision | None:
         return self._one("SELECT record FROM decisions WHERE id = ?", decision_id)
 
+    def of_step(self, step: str) -> list[Decision]:
+        """The decisions that a coder made at one stroke. Their ids are the step's, a dash and a number."""
+        query = "SELECT record FROM decisions WHERE id > ?1 || '-' AND id < ?1 || '.' ORDER BY n"
+        return [Decision.model_validate_json(record) for (record,) in self._db.execute(query, (step,))]
+
     def knows(self, decision_id: str) -> bool:
         return bool(scalar(self._db, "SELECT 1 FROM decisions WHERE id = ?", decision_id))
 
@@ -59,10 +65,6 @@ class Journal:
     def forgotten(self, decision_id: str) -> int:
         """How many entries that used the decision have left the database."""
         return scalar(self._db, "SELECT forgotten FROM decisions WHERE id = ?", decision_id) or 0
-
-    def flag(self, wording: str) -> Decision | None:
-        query = "SELECT record FROM flags JOIN decisions ON decisions.id = decision WHERE flags.wording = ?"
-        return self._one(query, wording)
 
     def retired(self, normalizer: "Normalizer") -> dict[str, Decision]:
         """By wording, the standing decisions with a code that the model's thesaurus lacks."""
@@ -78,16 +80,16 @@ class Journal:
         return self._retired
 
     def state(self, decision: Decision, normalizer: "Normalizer") -> str:
-        """One of "in force", "undone", "replaced" and "retired"; a flag ends as "resolved"."""
+        """One of "in_force", "undone", "replaced" and "retired"; a flag ends as "resolved"."""
         if decision.undoes:
             return ""
         if self.undo_of(decision.id):
             return "undone"
         if decision.action == "flag":
-            return "in force" if self.flag(fold(decision.text)) == decision else "resolved"
+            return "in_force" if self.flags.is_open(decision.id) else "resolved"
         if not self.log.stands(decision):
             return "replaced"
-        return "in force" if is_applicable(decision, normalizer) else "retired"
+        return "in_force" if is_applicable(decision, normalizer) else "retired"
 
     def version(self, wording: str) -> int:
         """Rises with everything that is decided, flagged or undone for the wording."""
@@ -128,14 +130,22 @@ class Journal:
     def _insert(self, decision: Decision, unsent: bool) -> None:
         db = self._db
         wording, _, entry = place = _place(decision)
-        what = decision.id, *place, decision.action, decision.undoes
+        what = (
+            decision.id,
+            *place,
+            decision.action,
+            decision.undoes,
+            decision.author,
+            " ".join(decision.codes),
+        )
         if not db.execute(
             "INSERT OR IGNORE INTO decisions"
-            " (id, wording, phrase, entry, action, undoes, time, unsent, record)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            " (id, wording, phrase, entry, action, undoes, author, codes, time, unsent, record)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (*what, decision.time.timestamp(), unsent, decision.to_json()),
         ).rowcount:
             return
+        self.flags.update(wording)
         if entry is not None:
             db.execute("INSERT OR IGNORE INTO stale_entries VALUES (?)", (entry,))
         elif decision.action != "flag":
@@ -144,16 +154,17 @@ class Journal:
             if earlier := self.log.standing.get(wording, {}).get(()):
                 keys = [(HIDDEN + code,) for code in earlier.codes]
                 db.executemany("REPLACE INTO stale_wordings (wording, decided) VALUES (?, 0)", keys)
-        if decision.undoes and self.forgotten(decision.undoes):
-            db.execute("INSERT OR IGNORE INTO recalls VALUES (?)", (decision.undoes,))
-        # A flag stands until it is undone or something else is decided for its wording.
-        db.execute("DELETE FROM flags WHERE wording = ?", (wording,))
-        db.execute(
-            "INSERT INTO flags SELECT wording, id FROM (SELECT wording, id, action FROM decisions"
-            f" WHERE wording = ? AND action != 'undo' AND {_NOT_UNDONE} ORDER BY n DESC LIMIT 1)"
-            " WHERE action = 'flag'",
-            (wording,),
-        )
+        if decision.action != "flag":
+            self._recall_for(decision, wording)
+
+    def _recall_for(self, decision: Decision, wording: str) -> None:
+        """Has entries that the decision may change, and that are past retention, fetched back from Kafka."""
+        replaced = self.log.standing.get(wording, {}).get(reach_of(decision))
+        ended = decision.undoes or (replaced and replaced.id)
+        if ended and self.forgotten(ended):
+            self._db.execute("INSERT OR IGNORE INTO recalls VALUES (?)", (ended,))
+        if decision.scope != "entry" and not decision.undoes and departed(self._db, wording):
+            self._db.execute("INSERT OR IGNORE INTO recalls VALUES (?)", (decision.id,))
 
 
 def _place(decision: Decision) -> tuple[str, str | None, str | None]:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from clinorm.stream import kafka
 from clinorm.stream.decisions import topic as decisions_topic
+from clinorm.stream.kafka.watch import Layout, TopicWatch
 from clinorm_schemas.entries import MAX_REVISION
 from clinorm_schemas.results import Result
 from clinorm_schemas.standing import supersedes
@@ -19,10 +20,10 @@ from clinorm_worker.desk.settings import DeskSettings
 from clinorm_worker.desk.state import STEP, Desk, in_thread
 from clinorm_worker.desk.store.database import scalar
 from clinorm_worker.desk.store.entries import Arrival
+from clinorm_worker.desk.store.mentions import wordings_of
 
 log = logging.getLogger(__name__)
 
-LOOK_AGAIN = 30.0  # seconds between looks for new partitions, which also notice that the broker has gone
 _RESULT = TypeAdapter(Result)
 
 Place = tuple[Any, Any]  # topic and partition
@@ -34,41 +35,66 @@ class Inbox:
         self._topics = [settings.normalized_topic, settings.review_topic, settings.decisions_topic]
 
     async def follow(self) -> None:
-        """Runs until Kafka is out of reach, and can then be run again."""
+        """Runs until Kafka is out of reach or a topic has changed, and can then be run again."""
         desk, settings = self._desk, self._settings
         await in_thread(decisions_topic.prepare_topic, settings)
         await in_thread(kafka.ensure_topics, settings, self._topics)
         client = kafka.consumer(settings, {"enable.partition.eof": True, "auto.offset.reset": "error"})
         try:
-            with kafka.explained(settings):
+            with kafka.explained(settings), TopicWatch(settings, self._topics) as watch:
+                layouts = await in_thread(watch.look)
+                self._note_ids(layouts)
                 # Decisions first: a result can only be judged against all of them.
-                await self._read(client, [settings.decisions_topic], follow=False)
+                await self._read(client, [settings.decisions_topic], watch, None)
                 desk.has_decisions = True
                 await desk.warm_model()
-                await self._read(client, self._topics, follow=True)
+                await self._read(client, self._topics, watch, layouts)
         except kafka.KafkaUnavailable:
             await in_thread(client.close)  # not when cancelled, as a thread may still be inside it
             raise
+        await in_thread(client.close)
 
-    async def _read(self, client: Consumer, topics: Sequence[str], follow: bool) -> None:
+    def _note_ids(self, layouts: Mapping[str, Layout]) -> None:
+        """Offsets belong to a topic's id. One that has been made anew is read from its start."""
+        db = self._desk.db
+        for topic, layout in layouts.items():
+            made_anew = scalar(db, "SELECT id != ? FROM topics WHERE topic = ?", layout.id, topic)
+            if made_anew and topic == self._settings.decisions_topic:
+                self._resend_decisions()
+            with db:
+                if made_anew:
+                    log.warning("%s has been deleted and created again", topic)
+                    db.execute("DELETE FROM offsets WHERE topic = ?", (topic,))
+                db.execute("REPLACE INTO topics VALUES (?, ?)", (topic, layout.id))
+
+    def _resend_decisions(self) -> None:
+        log.error("%s has lost decisions; sending them all again", self._settings.decisions_topic)
+        self._desk.journal.resend()
+        self._desk.to_send.set()
+
+    async def _read(
+        self,
+        client: Consumer,
+        topics: Sequence[str],
+        watch: TopicWatch,
+        while_as: Mapping[str, Layout] | None,
+    ) -> None:
+        """To the present end or, given `while_as`, for as long as the topics stay so."""
         desk = self._desk
         ends = await self._assign(client, topics)
-        partitions, looked = len(ends), time.monotonic()
         desk.troubles.pop("reading", None)
-        while ends or follow:
+        while watch.layouts == while_as if while_as else ends:
+            if not watch.kafka_up:
+                raise kafka.KafkaUnavailable("no broker answers")
             messages = await in_thread(client.consume, STEP, 0.05)
             self._take([message for message in messages if _is_record(message)])
             for message in messages:
                 place = message.topic(), message.partition()
                 if message.error() or (message.offset() or 0) + 1 >= ends.get(place, 0):
                     ends.pop(place, None)
-            if follow and not ends and not desk.caught_up:
+            if while_as and not ends and not desk.caught_up:
                 desk.caught_up = True
                 desk.to_send.set()
-            if time.monotonic() - looked > LOOK_AGAIN:
-                if len(await in_thread(kafka.partitions_of, client, topics)) != partitions:
-                    return await self._read(client, topics, follow)
-                looked = time.monotonic()
 
     async def _assign(self, client: Consumer, topics: Sequence[str]) -> dict[Place, int]:
         """Goes on from where the database left off, and gives each partition's present end."""
@@ -80,11 +106,9 @@ class Inbox:
             if start is not None and start < low:
                 missed = f"{low - start} records of {p.topic}, partition {p.partition}, expired unread"
                 log.error("%s", missed)
-                self._desk.troubles[missed] = f"{missed}. Tell an operator: entries may be missing here."
+                self._desk.troubles[missed] = {"name": "expired", "count": low - start, "topic": p.topic}
             if start is not None and start > high and p.topic == self._settings.decisions_topic:
-                log.error("%s has lost decisions; sending them all again", p.topic)
-                self._desk.journal.resend()
-                self._desk.to_send.set()
+                self._resend_decisions()
             starts.append(
                 TopicPartition(p.topic, p.partition, start if start and low <= start <= high else low)
             )
@@ -117,15 +141,20 @@ class Inbox:
                 "REPLACE INTO offsets VALUES (?, ?, ?)", [(*p, o) for p, o in offsets.items()]
             )
         if arrivals:
+            desk.to_settle.set()
             desk.to_send.set()
 
     async def recall(self) -> None:
-        """Fetches back, for as long as Kafka has them, purged entries that used a decision since undone."""
+        """Fetches back, for as long as Kafka has them, purged entries whose answer a decision changes."""
         desk = self._desk
+        query = (
+            "SELECT decision, iif(entry IS NULL, wording, '')"
+            " FROM recalls LEFT JOIN decisions ON id = decision"
+        )
         while True:
-            if ids := [decision for (decision,) in desk.db.execute("SELECT decision FROM recalls")]:
+            if wanted := dict(desk.db.execute(query).fetchall()):
                 await desk.warm_model()
-                found = await in_thread(self._users_of, ids)
+                found = await in_thread(self._mentioning, list(wanted), set(wanted.values()) - {"", None})
                 for start in range(0, len(found), STEP):
                     with desk.db:
                         for arrival in found[start : start + STEP]:
@@ -133,20 +162,21 @@ class Inbox:
                     desk.to_send.set()
                     await asyncio.sleep(0.001)
                 with desk.db:
-                    desk.db.executemany("DELETE FROM recalls WHERE decision = ?", zip(ids))
+                    desk.db.executemany("DELETE FROM recalls WHERE decision = ?", zip(wanted))
             desk.troubles.pop("recalling", None)
             await asyncio.sleep(1)
 
-    def _users_of(self, ids: Sequence[str]) -> list[Arrival]:
-        marks = [decision.encode() for decision in ids]
+    def _mentioning(self, decisions: Sequence[str], wordings: set[str]) -> list[Arrival]:
+        """The standing result of each entry that has had one of the decisions or one of the wordings."""
+        marks = [decision.encode() for decision in decisions]
         found: dict[Any, Arrival] = {}
         for message in kafka.read_topics(self._settings, [self._settings.normalized_topic]):
             if message is None:
                 break
             held, value = found.get(message.key()), message.value() or b""
-            wanted = held or any(mark in value for mark in marks)
+            wanted = held or any(mark in value for mark in marks) or _has_any(value, wordings)
             if wanted and (result := decode(message)) and supersedes(result, held.result if held else None):
-                found[message.key()] = Arrival(result, _time_of(message), in_order=False)
+                found[message.key()] = Arrival(result, _time_of(message), in_order=False, recalled=True)
         return list(found.values())
 
 
@@ -169,6 +199,14 @@ def decode(message: Message) -> Result | None:
     place = message.topic(), message.partition(), message.offset()
     log.error("Skipped a record that is not a result, at %s, partition %s, offset %s", *place)
     return None
+
+
+def _has_any(record: bytes, wordings: set[str]) -> bool:
+    """Without the cost of checking that the record is a result."""
+    try:
+        return bool(wordings) and not wordings.isdisjoint(wordings_of(orjson.loads(record)))
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return False
 
 
 def _is_record(message: Message) -> bool:

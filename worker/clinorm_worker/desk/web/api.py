@@ -2,8 +2,10 @@
 
 import asyncio
 import getpass
+import logging
+import sqlite3
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import orjson
 from aiohttp import web
@@ -11,16 +13,22 @@ from aiohttp.typedefs import Handler
 from pydantic import BaseModel, Field, ValidationError
 
 from clinorm_schemas.results import MAX_TEXT_LENGTH
-from clinorm_worker.desk.coding import deciding, export, options, views
-from clinorm_worker.desk.coding.deciding import MOST_AT_ONCE, Choice, Conflict, Refused
+from clinorm_worker.desk.coding import deciding, export, offers, options, overview, rows, undoing, views
+from clinorm_worker.desk.coding.choices import MOST_AT_ONCE, Choice
+from clinorm_worker.desk.refusals import Refused, SignedOut, Throttled
 from clinorm_worker.desk.settings import DeskSettings
-from clinorm_worker.desk.state import Desk, NotReady
-from clinorm_worker.desk.web import guard, probes
+from clinorm_worker.desk.state import Desk
+from clinorm_worker.desk.store.database import is_disk_fault
+from clinorm_worker.desk.web import guard, languages, probes
 from clinorm_worker.desk.web.sessions import PAUSE, Sessions, TooManyAttempts
 from clinorm_worker.desk.web.users import LONGEST_NAME
 
+log = logging.getLogger(__name__)
+
 STATIC = Path(__file__).parent / "static"
 COOKIE = "clinorm_desk"
+
+Step = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 
 
 class Search(BaseModel):
@@ -32,16 +40,28 @@ class Listing(Search):
     offset: int = Field(0, ge=0, le=10**9)
 
 
+class Place(BaseModel):
+    code: str
+    inside: bool = False
+
+
 class Signed(BaseModel):
     author: str = Field("", max_length=LONGEST_NAME)  # believed only where nobody signs in
+    step: Step | None = None
 
 
 class Choices(Signed):
     choices: list[Choice] = Field(min_length=1, max_length=MOST_AT_ONCE)
+    in_bulk: bool = False
+
+
+class Overruling(Signed):
+    like: str
+    ids: list[str] = Field(min_length=1, max_length=MOST_AT_ONCE)
 
 
 class Undos(Signed):
-    ids: list[str] = Field(min_length=1, max_length=MOST_AT_ONCE)
+    ids: list[str] = Field([], max_length=MOST_AT_ONCE)
 
 
 class Credentials(BaseModel):
@@ -49,23 +69,24 @@ class Credentials(BaseModel):
     password: str = Field(max_length=1000)
 
 
-def _json(value: Any) -> web.Response:
-    return web.Response(body=orjson.dumps(value), content_type="application/json")
+def _json(value: Any, status: int = 200) -> web.Response:
+    return web.Response(status=status, body=orjson.dumps(value), content_type="application/json")
 
 
 @web.middleware
 async def _explained(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """The page puts a refusal into the coder's language."""
     try:
         return await handler(request)
     except Refused as refusal:
-        return web.Response(status=409 if isinstance(refusal, Conflict) else 422, text=str(refusal))
-    except NotReady as cause:
-        return web.Response(status=503, text=str(cause))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        return web.Response(
-            status=400, text=f"{'.'.join(map(str, problem['loc'])) or 'body'}: {problem['msg']}"
-        )
+        return _json({"refusal": refusal.name, **refusal.details}, refusal.status)
+    except ValidationError:
+        return _json({"refusal": "not_understood"}, 400)
+    except sqlite3.OperationalError as error:
+        if not is_disk_fault(error):
+            raise
+        log.error("Cannot write the desk's database: %s", str(error))
+        return _json({"refusal": "disk_full"}, 507)
 
 
 def _local_name() -> str:
@@ -92,18 +113,18 @@ class Api:
             return claimed.strip() or _local_name()
         if name := self._sessions.name(request.cookies.get(COOKIE, "")):
             return name
-        raise web.HTTPUnauthorized(text="Sign in first.")
+        raise SignedOut("signed_out")
 
     async def sign_in(self, request: web.Request) -> web.Response:
         given = Credentials.model_validate_json(await request.read())
         if self._sessions is None:
-            raise Refused("This desk has no list of coders.")
+            raise Refused("not_understood")
         try:
             token = await self._sessions.sign_in(given.name.strip(), given.password, request.remote or "")
         except TooManyAttempts:
-            raise web.HTTPTooManyRequests(text=f"Too many attempts. Wait {PAUSE} seconds.") from None
+            raise Throttled("too_many_attempts", seconds=PAUSE) from None
         if token is None:
-            raise web.HTTPUnauthorized(text="The name or the password is wrong.")
+            raise SignedOut("wrong_password")
         response = _json({})
         https = self._https or request.headers.get("Origin", "").startswith("https:")
         response.set_cookie(COOKIE, token, httponly=True, samesite="Strict", secure=https)
@@ -118,7 +139,7 @@ class Api:
 
     async def status(self, request: web.Request) -> web.Response:
         about = {"name": self._author(request), "signed_in": self._sessions is not None}
-        return _json(views.status(self._desk) | about | {"model": self._desk.normalizer.id})
+        return _json(overview.status(self._desk) | about)
 
     async def rows(self, request: web.Request) -> web.Response:
         asked = Listing.model_validate_json(await request.read())
@@ -128,18 +149,36 @@ class Api:
         asked = Search.model_validate_json(await request.read())
         return _json(options.search(asked.text, self._desk.normalizer))
 
+    async def entries(self, request: web.Request) -> web.Response:
+        return _json(rows.more_entries(self._desk, rows.Rest.model_validate_json(await request.read())))
+
+    async def place(self, request: web.Request) -> web.Response:
+        asked = Place.model_validate_json(await request.read())
+        return _json(options.place(asked.code, asked.inside, self._desk.normalizer))
+
     async def decide(self, request: web.Request) -> web.Response:
         asked = Choices.model_validate_json(await request.read())
-        made = deciding.decide(self._desk, asked.choices, self._author(request, asked.author))
-        return _json([views.summary(self._desk, decision) for decision in made])
+        author = self._author(request, asked.author)
+        made = deciding.decide(self._desk, asked.choices, author, asked.step, in_bulk=asked.in_bulk)
+        return _json(offers.aftermath(self._desk, asked.choices, made))
+
+    async def overrule(self, request: web.Request) -> web.Response:
+        asked = Overruling.model_validate_json(await request.read())
+        made = deciding.overrule(
+            self._desk, asked.ids, asked.like, self._author(request, asked.author), asked.step
+        )
+        return _json([rows.summary(self._desk, decision) for decision in made])
 
     async def undo(self, request: web.Request) -> web.Response:
         asked = Undos.model_validate_json(await request.read())
-        undone = deciding.undo(self._desk, asked.ids, self._author(request, asked.author))
-        return _json([views.summary(self._desk, decision) for decision in undone])
+        author = self._author(request, asked.author)
+        ids = undoing.standing_of_step(self._desk, asked.step, author) if asked.step else asked.ids
+        return _json(
+            [rows.summary(self._desk, decision) for decision in undoing.undo(self._desk, ids, author)]
+        )
 
     async def export(self, request: web.Request) -> web.StreamResponse:
-        pieces = export.as_csv(self._desk)
+        pieces = export.as_csv(self._desk, languages.SEPARATORS.get(request.query.get("language", ""), ","))
         first = next(pieces)
         response = web.StreamResponse(headers={"Content-Disposition": 'attachment; filename="decisions.csv"'})
         response.content_type, response.charset = "text/csv", "utf-8"
@@ -155,6 +194,10 @@ async def _page(request: web.Request) -> web.FileResponse:
     return web.FileResponse(STATIC / "index.html")
 
 
+async def _words(request: web.Request) -> web.Response:
+    return _json(languages.phrases(request.match_info["language"]))
+
+
 def application(desk: Desk, settings: DeskSettings) -> web.Application:
     api = Api(desk, settings)
     app = web.Application(middlewares=[guard.same_site_only(settings), _explained, api.signed_in])
@@ -163,12 +206,16 @@ def application(desk: Desk, settings: DeskSettings) -> web.Application:
         [
             web.get("/", _page),
             web.static("/static", STATIC),
+            web.get(f"/words/{{language:{'|'.join(languages.SEPARATORS)}}}", _words),
             web.post("/sign-in", api.sign_in),
             web.post("/sign-out", api.sign_out),
             web.post("/api/status", api.status),
             web.post("/api/rows", api.rows),
             web.post("/api/search", api.search),
             web.post("/api/decide", api.decide),
+            web.post("/api/entries", api.entries),
+            web.post("/api/place", api.place),
+            web.post("/api/overrule", api.overrule),
             web.post("/api/undo", api.undo),
             web.get("/api/decisions.csv", api.export),
             *probes.routes(desk),

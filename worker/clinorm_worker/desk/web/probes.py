@@ -3,7 +3,7 @@
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 
-from clinorm_worker.desk.coding import views
+from clinorm_worker.desk.coding import overview
 from clinorm_worker.desk.state import Desk
 
 # Metric: (its name in the desk's status, what it is).
@@ -23,7 +23,7 @@ def routes(desk: Desk) -> list[web.RouteDef]:
         return web.Response(text=f"ready, with model {desk.normalizer.id}\n")
 
     async def metrics(request: web.Request) -> web.Response:
-        status, registry = views.status(desk), CollectorRegistry()
+        status, registry = overview.status(desk), CollectorRegistry()
         for name, (field, meaning) in METRICS.items():
             Gauge(name, meaning, registry=registry).set(status[field])
         bounds = Gauge("clinorm_desk_precision", "95% interval, by the audit.", ["bound"], registry=registry)

@@ -1,13 +1,17 @@
 """Signing in. Sessions are kept in memory, so a restart signs everybody out."""
 
 import asyncio
+import logging
 import secrets
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 from clinorm.errors import InvalidFile
+from clinorm_worker.desk.refusals import NotReady
 from clinorm_worker.desk.web import users
+
+log = logging.getLogger(__name__)
 
 LIFETIME = 12 * 3600  # seconds
 ATTEMPTS = 5  # wrong passwords for one name from one address, within PAUSE seconds
@@ -42,7 +46,7 @@ class Sessions:
         if self._waiting >= MOST_WAITING or sum(a[1:] == (name, address) for a in self._attempts) >= ATTEMPTS:
             raise TooManyAttempts
         self._attempts.append((now, name, address))
-        stored = users.read(self._path).get(name)
+        stored = self._password(name)
         self._waiting += 1
         try:
             async with self._checking:
@@ -59,13 +63,16 @@ class Sessions:
 
     def name(self, token: str) -> str | None:
         session = self._open.get(token)
-        if (
-            session
-            and session.ends > time.time()
-            and users.read(self._path).get(session.name) == session.password
-        ):
+        if session and session.ends > time.time() and self._password(session.name) == session.password:
             return session.name
         return None
+
+    def _password(self, name: str) -> str | None:
+        try:
+            return users.read(self._path).get(name)
+        except OSError as error:
+            log.error("Cannot read the list of coders: %s", error)
+            raise NotReady("no_coders") from None
 
     def sign_out(self, token: str) -> None:
         self._open.pop(token, None)

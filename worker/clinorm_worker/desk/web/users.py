@@ -2,11 +2,15 @@
 
 import hashlib
 import hmac
-import os
+import logging
 import secrets
+from functools import lru_cache
 from pathlib import Path
 
-from clinorm.errors import ClinormError, InvalidFile
+from clinorm.atomic import replacing
+from clinorm.errors import ClinormError
+
+log = logging.getLogger(__name__)
 
 SHORTEST_PASSWORD = 12
 LONGEST_NAME = 100
@@ -26,23 +30,38 @@ def is_right(password: str, stored: str | None) -> bool:
 
 
 def read(path: Path) -> dict[str, str]:
+    return _parsed(path, path.read_bytes())
+
+
+@lru_cache(1)  # so that a stray line is reported once for each change of the file
+def _parsed(path: Path, content: bytes) -> dict[str, str]:
+    """A stray line lets nobody in, and keeps nobody else out."""
     users = {}
-    for number, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1):
-        if line.strip() and not line.startswith("#"):
+    for number, line in enumerate(_lines(content), 1):
+        if line.strip() and not line.lstrip().startswith("#"):
             name, _, stored = line.strip().partition(":")
-            if not stored.startswith(f"{_SCHEME}:") or stored.count(":") != 2:
-                raise InvalidFile(f"{path}, line {number}: not written by `clinorm desk add-user`")
-            users[name] = stored
+            if stored.startswith(f"{_SCHEME}:") and stored.count(":") == 2 and stored.isascii():
+                users[name] = stored
+            else:
+                log.warning("Skipped %s, line %d: not written by `clinorm desk add-user`", path, number)
     return users
 
 
+def _lines(content: bytes) -> list[str]:
+    return content.decode("utf-8-sig", "surrogateescape").splitlines()
+
+
 def add(path: Path, name: str, password: str) -> None:
-    """Adds a coder, or changes the password of one."""
+    """Adds a coder, or changes the password of one. Every other line stays as it is."""
     name = name.strip()
     if not 0 < len(name) <= LONGEST_NAME or ":" in name or name.startswith("#") or not name.isprintable():
         raise ClinormError(f"a name has 1 to {LONGEST_NAME} characters, no colon, and no # at its start")
     if len(password) < SHORTEST_PASSWORD:
         raise ClinormError(f"a password has at least {SHORTEST_PASSWORD} characters")
-    users = (read(path) if path.exists() else {}) | {name: _hashed(password, secrets.token_hex(16))}
-    with open(path, "w", encoding="utf-8", opener=lambda file, flags: os.open(file, flags, 0o600)) as out:
-        out.write("".join(f"{user}:{stored}\n" for user, stored in users.items()))
+    line = f"{name}:{_hashed(password, secrets.token_hex(16))}"
+    path = path.resolve()
+    lines = _lines(path.read_bytes()) if path.exists() else []
+    lines = [line if old.strip().startswith(f"{name}:") else old for old in lines]
+    with replacing(path, mode=path.stat().st_mode & 0o777 if path.exists() else 0o600) as draft:
+        text = "\n".join(lines if line in lines else [*lines, line]) + "\n"
+        draft.write_text(text, "utf-8", "surrogateescape")

@@ -1,68 +1,74 @@
-// Everything that a key or a click can do. The key bar and the help are drawn from this table.
+// Everything that a key can do. The key bar and the help are drawn from this table.
 
-import * as deciding from "./deciding.js";
-import { $ } from "./dom.js";
-import * as lists from "./lists.js";
-import { selected, state } from "./state.js";
+import * as deciding from "./actions/deciding.js";
+import * as draft from "./actions/draft.js";
+import * as lists from "./actions/lists.js";
+import * as searching from "./actions/searching.js";
+import * as undoing from "./actions/undoing.js";
+import { $ } from "./core/dom.js";
+import { selected, state } from "./core/state.js";
+import { perform } from "./core/turns.js";
 
 const hasRow = () => Boolean(selected());
-const canDecide = () => hasRow() && state.view !== "decisions";
-const inDecisions = () => hasRow() && state.view === "decisions";
-const picking = () => canDecide() && state.draft.picked !== null;
+const canDecide = () => hasRow() && state.view.decides;
+const onEntry = () => canDecide() && !state.marked.size && selected().examples.length > 0;
+const browsing = () => canDecide() && Boolean(state.found?.place);
+const onDecision = () => hasRow() && !state.view.decides;
 
-// `bar` is the short name under the page. `typing` opens a field: it must work even while the page is busy,
-// or the letters meant for that field would be taken as commands. Only `repeats` may be held down.
-export const COMMANDS = [
-  { keys: ["j", "ArrowDown"], shown: "J ↓", help: "Next row", when: hasRow, repeats: true, run: () => lists.move(1) },
-  { keys: ["k", "ArrowUp"], shown: "K ↑", help: "Previous row", when: hasRow, repeats: true, run: () => lists.move(-1) },
-  { keys: ["ArrowRight"], shown: "→", help: "Next view", run: () => lists.nextView(1) },
-  { keys: ["ArrowLeft"], shown: "←", help: "Previous view", run: () => lists.nextView(-1) },
-  { keys: ["l"], help: "Look up a wording in this view", typing: true, run: () => $("#filter").select() },
-  {
-    keys: ["1", "2", "3", "4", "5"], shown: "1–5", bar: "Approve", help: "Approve that candidate", when: canDecide,
-    run: (key = "1") => deciding.approve(Number(key) - 1), unclickable: true,
-  },
-  {
-    keys: ["/", "c"], shown: "/", bar: "Search", help: "Search the thesaurus for another code (also C)",
-    when: canDecide, typing: true, run: () => $("#search").focus(),
-  },
-  { keys: ["m"], bar: "Several codes", help: "Choose several codes, then Enter", when: canDecide, run: deciding.switchSeveral },
-  { keys: ["Enter"], shown: "Enter", help: "Give the codes that were chosen", when: picking, run: deciding.confirmPicked },
-  { keys: ["n"], bar: "No code", help: "No code exists for this", when: canDecide, run: () => deciding.decide("no_code") },
-  { keys: ["f"], bar: "Flag", help: "Flag the row, with a comment", when: canDecide, typing: true, run: () => $("#flag").showModal() },
-  { keys: ["a"], help: "Correct the assertion, before choosing the code", when: canDecide, run: deciding.nextAssertion },
-  { keys: ["s"], help: "Switch between all such entries and this one alone", when: canDecide, run: deciding.switchScope },
-  { keys: ["e"], help: "Go to the row's next entry", when: canDecide, run: deciding.nextExample },
-  {
-    keys: ["x"], bar: "Mark", help: "Mark the row, to act on many at once", when: hasRow, repeats: true,
-    run: () => (lists.mark(selected()), lists.move(1)),
-  },
-  { keys: ["*"], help: "Mark every row on the page, or none", when: hasRow, run: lists.markAll },
-  { keys: ["u"], bar: "Undo selected", help: "In Decisions: undo the selected decision", when: inDecisions, run: deciding.undoSelected },
-  { keys: ["u"], bar: "Undo", help: "Undo your last step", when: () => !inDecisions(), waits: true, run: deciding.undo },
-  { keys: ["Escape"], shown: "Esc", help: "Clear marks and choices", run: deciding.cancel },
-  { keys: ["?"], bar: "All keys", help: "Show this list", run: () => $("#help").showModal() },
-];
-
-let pending = null;
-
-export const isBusy = () => pending !== null;
-
-/** One action at a time. What comes meanwhile is dropped, as it would land on a row that nobody has seen. */
-export function perform(action, { waits = false } = {}) {
-  if (pending) return waits ? pending.then(() => perform(action, { waits })) : undefined;
-  const running = action();
-  if (!(running instanceof Promise)) return;
-  document.body.ariaBusy = "true";
-  pending = running
-    .catch((error) => deciding.say(error.message, { bad: true }))
-    .finally(() => {
-      pending = null;
-      document.body.ariaBusy = "false";
-    });
+function openFlag() {
+  $("#flag form").reset();
+  $("#flag").showModal();
 }
 
-export function run(command, key) {
+export function chooseHighlighted(add) {
+  const option = searching.highlighted();
+  return option && deciding.choose(option, { add });
+}
+
+// Of the commands for a key, the first whose `when` holds is run. `name` is its phrase in the help and, with
+// `bar`, under the page. `typing` opens a field: it must work even while the page is busy, or the letters meant
+// for that field would be taken as commands. Only `repeats` may be held down.
+export const COMMANDS = [
+  { keys: ["j", "ArrowDown"], when: browsing, repeats: true, run: () => searching.moveHighlight(1) },
+  { keys: ["k", "ArrowUp"], when: browsing, repeats: true, run: () => searching.moveHighlight(-1) },
+  { keys: ["ArrowLeft"], when: browsing, run: searching.walkUp },
+  { keys: ["ArrowRight"], when: browsing, run: searching.walkDown },
+  { keys: ["Enter"], when: browsing, run: (_, shift) => chooseHighlighted(shift) },
+  { keys: ["Escape"], when: browsing, run: searching.endSearch },
+  { name: "next_row", keys: ["j", "ArrowDown"], shown: "J ↓", when: hasRow, repeats: true, run: () => lists.move(1) },
+  { name: "previous_row", keys: ["k", "ArrowUp"], shown: "K ↑", when: hasRow, repeats: true, run: () => lists.move(-1) },
+  { name: "next_view", keys: ["ArrowRight"], shown: "→", run: () => lists.nextView(1) },
+  { name: "previous_view", keys: ["ArrowLeft"], shown: "←", run: () => lists.nextView(-1) },
+  { name: "look_up", keys: ["l"], typing: true, run: () => $("#filter").select() },
+  {
+    name: "approve", keys: ["1", "2", "3", "4", "5"], shown: "1–5", bar: true, unclickable: true,
+    when: () => canDecide() && !state.found, run: (key) => deciding.approve(Number(key) - 1),
+  },
+  { name: "search", keys: ["/", "c"], bar: true, when: canDecide, typing: true, run: () => $("#search").focus() },
+  {
+    name: "browse", keys: ["b"], bar: true, when: () => canDecide() && Boolean(searching.browsable()),
+    run: () => searching.browse(searching.browsable().code),
+  },
+  { name: "several", keys: ["m"], bar: true, when: canDecide, run: draft.switchSeveral },
+  { name: "give", keys: ["Enter"], shown: "↵", when: () => canDecide() && state.draft.picked !== null, run: deciding.confirmPicked },
+  { name: "no_code", keys: ["n"], bar: true, when: canDecide, run: deciding.noCode },
+  { name: "flag", keys: ["f"], bar: true, when: canDecide, typing: true, run: openFlag },
+  { name: "accept", keys: ["g"], when: () => state.offers.length > 0, run: deciding.acceptOffer },
+  { name: "assertion", keys: ["a"], when: onEntry, run: draft.nextAssertion },
+  { name: "scope", keys: ["s"], when: onEntry, run: draft.switchScope },
+  { name: "next_entry", keys: ["e"], when: onEntry, repeats: true, run: draft.nextExample },
+  { name: "previous_entry", keys: ["w"], when: onEntry, repeats: true, run: draft.previousExample },
+  { name: "mark", keys: ["x"], bar: true, when: hasRow, repeats: true, run: () => (lists.mark(selected()), lists.move(1)) },
+  { name: "mark_all", keys: ["*"], when: hasRow, run: lists.markAll },
+  { name: "undo_selected", keys: ["u"], bar: true, when: onDecision, run: undoing.undoSelected },
+  { name: "undo", keys: ["u"], bar: true, when: () => state.view.decides, waits: true, run: undoing.undoLastStep },
+  { name: "cancel", keys: ["Escape"], shown: "Esc", run: lists.cancel },
+  { name: "help", keys: ["?"], bar: true, run: () => $("#help").showModal() },
+];
+
+export const isAvailable = (command) => command.when?.() ?? true;
+
+export function run(command, key, shift = false) {
   if (command.typing) command.run();
-  else perform(() => command.run(key), command);
+  else perform(() => command.run(key, shift), command);
 }

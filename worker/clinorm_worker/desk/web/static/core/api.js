@@ -1,18 +1,25 @@
 // Calls to the desk, and signing in when it asks for that.
 
 import { $ } from "./dom.js";
+import { t } from "./words.js";
 
 const PATIENCE = 15_000; // milliseconds
 
 export class Refusal extends Error {
-  constructor(status, message) {
-    super(message);
-    this.status = status; // 0 if the desk did not answer
+  /** `cause` names a phrase, and `details` fill its blanks. */
+  constructor(status, cause, details = {}) {
+    super(t(`refusals.${cause}`, details));
+    Object.assign(this, { status, cause, details });
+  }
+
+  /** Whether the desk itself has said no. Otherwise it may have done what was asked. */
+  get isFinal() {
+    return this.cause !== "no_answer";
   }
 }
 
 async function post(path, body) {
-  let response, text;
+  let response, answer;
   try {
     response = await fetch(path, {
       method: "POST",
@@ -20,12 +27,13 @@ async function post(path, body) {
       body: JSON.stringify(body),
       signal: AbortSignal.timeout(PATIENCE),
     });
-    text = await response.text();
+    answer = await response.json();
   } catch {
-    throw new Refusal(0, "The desk is not answering.");
+    const misaddressed = [403, 421].includes(response?.status);
+    throw new Refusal(response?.status, misaddressed ? "wrong_address" : "no_answer");
   }
-  if (!response.ok) throw new Refusal(response.status, text);
-  return JSON.parse(text);
+  if (!response.ok) throw new Refusal(response.status, answer.refusal ?? "no_answer", answer);
+  return answer;
 }
 
 let signingIn = null;
@@ -54,15 +62,26 @@ function signIn() {
   });
 }
 
+const signedIn = () => (signingIn ??= signIn());
+
+/** Asks for something, after signing in if need be. */
 export async function call(name, body = {}) {
   try {
     return await post(`api/${name}`, body);
   } catch (refusal) {
     if (refusal.status !== 401) throw refusal;
-    await (signingIn ??= signIn());
-    // Someone else may have signed in, and must not be made the author of what was pending.
-    if (name === "decide" || name === "undo") throw new Refusal(401, "You had been signed out. Nothing was saved.");
+    await signedIn();
     return call(name, body);
+  }
+}
+
+/** Changes something. It is not repeated after a sign-in, which may be someone else's. */
+export async function change(name, body) {
+  try {
+    return await post(`api/${name}`, { ...body, author: $("#name").value });
+  } catch (refusal) {
+    if (refusal.status === 401) await signedIn();
+    throw refusal;
   }
 }
 

@@ -15,15 +15,3 @@ export function h(name, ...children) {
 }
 
 export const fill = (selector, ...children) => $(selector).replaceChildren(...real(children));
-
-export const number = (value) => value.toLocaleString("en");
-
-export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
-
-export const moment = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-
-export function duration(seconds) {
-  if (seconds < 60) return "< 1 min";
-  if (seconds < 2 * 3600) return `${Math.floor(seconds / 60)} min`;
-  return seconds < 2 * 86400 ? `${Math.floor(seconds / 3600)} h` : `${Math.floor(seconds / 86400)} days`;
-}

@@ -1,0 +1,66 @@
+"""Keeps waiting wordings that say the same in families, whose heads rise in the queue by their size."""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from clinorm_worker.desk.store.kinship import Kinship
+
+if TYPE_CHECKING:
+    from clinorm.normalizer import Normalizer
+
+# A row that waits for the words around its wording is in no family.
+WAITING = "kind = 'review' AND variant = ''"
+BY_FAMILY = f"rows INDEXED BY rows_by_family WHERE {WAITING}"
+
+
+class Families:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._kinship: Kinship | None = None
+        self._reviewed: str | None = None  # the wording that a pass under a new model has reached
+
+    def kinship(self, normalizer: "Normalizer") -> Kinship:
+        if self._kinship is None or self._kinship.model != normalizer.id:
+            self._kinship, self._reviewed = Kinship(normalizer), ""
+        return self._kinship
+
+    def catch_up(self, normalizer: "Normalizer", limit: int) -> bool:
+        """Does about `limit` rows' worth of work. False if none was left."""
+        kinship = self.kinship(normalizer)
+        with self._db as db:
+            stale = db.execute("SELECT family FROM stale_families LIMIT ?", (limit,)).fetchall()
+            for (family,) in stale:
+                self._choose_head(family)
+            db.executemany("DELETE FROM stale_families WHERE family = ?", stale)
+            wordings = self._column(f"SELECT wording FROM {BY_FAMILY} AND family IS NULL LIMIT ?", limit)
+            if not wordings and self._reviewed is not None:
+                query = f"SELECT wording FROM rows WHERE wording > ? AND +{WAITING} ORDER BY wording LIMIT ?"
+                wordings = self._column(query, self._reviewed, limit)
+                self._reviewed = wordings[-1] if wordings else None
+            if wordings:
+                self._assign(wordings, kinship)
+        return bool(stale or wordings)
+
+    def _column(self, query: str, *parameters: object) -> list[str]:
+        return [value for (value,) in self._db.execute(query, parameters)]
+
+    def _assign(self, wordings: Sequence[str], kinship: Kinship) -> None:
+        found = zip(kinship.families(wordings), kinship.likeness.gists(wordings), wordings, strict=True)
+        self._db.executemany(
+            f"UPDATE rows SET family = ?1, plain = ?2, noise = ?3 WHERE wording = ?4 AND {WAITING}"
+            " AND (family, plain) IS NOT (?1, ?2)",
+            [(family, gist.plain, gist.noise + len(gist.plain.split()), w) for family, gist, w in found],
+        )
+
+    def _choose_head(self, family: str) -> None:
+        """The row that a coder is asked about first: a live one, then the commonest, then the cleanest."""
+        query = (
+            f"SELECT wording, entries, alike FROM {BY_FAMILY} AND family = ?"
+            " ORDER BY live > 0 DESC, entries DESC, noise, first"
+        )
+        members = self._db.execute(query, (family,)).fetchall()
+        others = sum(entries for _, entries, _ in members[1:])
+        for place, (wording, _, alike) in enumerate(members):
+            if alike != (due := 0 if place else others):
+                self._db.execute(f"UPDATE rows SET alike = ? WHERE wording = ? AND {WAITING}", (due, wording))
