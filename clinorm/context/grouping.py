@@ -3,12 +3,13 @@
 from itertools import pairwise
 
 from clinorm.context.clause import Clause
-from clinorm.context.cues.marks import WORDS, Mark
+from clinorm.context.cues.marks import CAUSE, WORDS, Mark
 from clinorm.context.language import Language
 from clinorm.context.lists import combination
-from clinorm.context.matches import LIKELY, Matches, best_code, is_read, is_settled, stands
+from clinorm.context.matches import LIKELY, STANDS, Matches, best_code, is_read, is_settled, stands
 from clinorm.context.names import content
 from clinorm.context.scope import Problem
+from clinorm.text.fold import fold
 
 # Inside a list, so many clauses at most are tried as one known wording.
 _LONGEST_NAME = 4
@@ -40,9 +41,11 @@ class Grouping:
         match = self._matches.found[self.whole.wording]
         if not is_settled(match) or not match.candidates or self._inner_cues(self._all):
             return False
-        return self._names.has_words(match.candidates[0]["code"], content(self.whole.core)) or not any(
-            self._knows(clause.wording) for clause in self._clauses
-        )
+        return self._is_term(self.whole) or not any(self._knows(clause.wording) for clause in self._clauses)
+
+    def _is_term(self, clause: Clause) -> bool:
+        code = best_code(self._matches.found[clause.wording])
+        return code is not None and fold(clause.wording) in self._names.wordings(code)
 
     def texts(self) -> list[str]:
         """What `problems` needs matched."""
@@ -69,6 +72,9 @@ class Grouping:
             if stand and group == anchor == previous and (code := self._combination(anchor, run)):
                 group = anchor = both
                 problems[-1] = Problem(self._clause(both), self._clause(both), combination=code)
+            elif self._is_cause(run) and (not stand or self._is_one_thing(previous, run)):
+                group, anchor = both, anchor if self._stands(anchor) or not self._stands(run) else run
+                problems[-1] = self._problem(group, anchor)
             elif stand or self._begins_problem(anchor, run, is_list):
                 group = anchor = run
                 problems.append(self._problem(run, run))
@@ -80,6 +86,15 @@ class Grouping:
     def _problem(self, group: range, anchor: range) -> Problem:
         has_cues = group != anchor and bool(self._inner_cues(group))
         return Problem(self._clause(group), self._clause(anchor), has_cues)
+
+    def _is_cause(self, run: range) -> bool:
+        clause = self._clause(run)
+        return clause.marks[0].cue == CAUSE and not clause.cues and not self._clauses[run.start - 1].cues
+
+    def _is_one_thing(self, effect: range, cause: range) -> bool:
+        """Whether a problem and its cause point to one concept. A cause often changes the code."""
+        pair = self._clause(range(effect.stop - 1, cause.start + 1))
+        return self._matches.of(pair).confidence >= LIKELY / 2
 
     def _combination(self, left: range, right: range) -> str | None:
         both = range(left.start, right.stop)
@@ -107,11 +122,16 @@ class Grouping:
                 return False
         # History files "hta y dm" under one of the two. That does not make them one concept.
         alone = [self._matches.of(part) for part in parts]
-        if not all(map(stands, alone)) or code not in map(best_code, alone):
+        if not all(self._stands(range(at, at + 1)) for at in run) or code not in map(best_code, alone):
+            return True
+        if self._is_term(self._clause(run)):
             return True
         if whole.reason is None and [part.joint for part in parts[1:]] == ["slash"]:
             return True  # two words for one thing: "gas/wind"
-        return all(self._names.has_words(code, content(part.core)) for part in parts)
+        others = [part for part, match in zip(parts, alone, strict=True) if best_code(match) != code]
+        if all(part.joint == "with" for part in parts[1:]):
+            return all(self._names.has_words(code, content(part.core)) for part in others)
+        return all(fold(part.wording) in self._language.generic for part in others)  # "aches and pains"
 
     def _inner_cues(self, run: range) -> list[tuple[Clause, Mark]]:
         outer, parts = self._clause(run).cues, self._clauses[run.start : run.stop]
@@ -198,12 +218,16 @@ class Grouping:
             return True
         if is_item and not any(map(self._language.matcher.knows_word, words)):
             return True
-        return len(words) > 1 and self._matches.of(fragment).confidence >= LIKELY
+        return (is_item or len(words) > 1) and self._is_likely(fragment, LIKELY)
 
     def _stands(self, run: range) -> bool:
-        """Whether a run names a problem by itself. An adjective needs its noun: "hernia, *hiatal*"."""
+        """Whether a run names a problem by itself."""
         clause = self._clause(run)
-        return bool(clause.core) and stands(self._matches.of(clause))
+        return bool(clause.core) and (is_settled(self._matches.of(clause)) or self._is_likely(clause, STANDS))
+
+    def _is_likely(self, clause: Clause, least: float) -> bool:
+        match = self._matches.of(clause)
+        return match.confidence >= least and self._names.covers(clause.core, match.candidates[0]["matched"])
 
     def _clause(self, run: range) -> Clause:
         if (clause := self._joined.get(run)) is None:

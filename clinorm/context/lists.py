@@ -5,12 +5,13 @@ from itertools import pairwise
 
 from clinorm.context.clause import Clause
 from clinorm.context.language import Language
-from clinorm.context.matches import LIKELY, Matches, best_code, stands
+from clinorm.context.matches import LIKELY, Matches, best_code
 from clinorm.context.names import content
 from clinorm.context.scope import Problem
 from clinorm.text.fold import fold
 
 _LONGEST_ITEM = 6  # words
+_POSSIBLE = 0.05  # the score from which a candidate is more than the next on the list
 
 
 def item_starts(words: Sequence[str], language: Language) -> list[int]:
@@ -56,7 +57,7 @@ def split_run_on(
     whole = matches.of(problem.whole)
     found = [matches.found[item.wording] for item in items]
     codes = [best_code(match) or "" for match in found]
-    if len(set(codes)) < len(codes) or not all(map(stands, found)):
+    if len(set(codes)) < len(codes) or any(match.reason for match in found):
         return [problem]
     shorts = [language.is_short_form(fold(item.wording)) for item in items]
     # An adjective needs its noun, and an episode or a symptom takes a complement: "covid pneumonia".
@@ -81,8 +82,12 @@ def combination(
     if len(parts) == 1:
         return None
     ranked = [candidate["code"] for candidate in whole.candidates]
-    for code in ranked[:1] if whole.confidence >= LIKELY / 2 else ():
-        if code not in parts and all(names.has_words(code, content(part.core)) for part in parts.values()):
+    for candidate in whole.candidates:
+        code, is_likely = (
+            candidate["code"],
+            candidate["score"] >= (_POSSIBLE if right.joint == "with" else LIKELY),
+        )
+        if is_likely and code not in parts and all(names.touches(code, part.core) for part in parts.values()):
             return code
     (first, one), (second, other) = parts.items()
     found = names.complicated_by(first, content(other.core)) + names.complicated_by(second, content(one.core))

@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from clinorm.context.clause import Clause
-from clinorm.context.cues.marks import DETAILS, LINKS, SEPARATORS, WORDS, Mark
-from clinorm.context.cues.phrases import Phrases
-from clinorm.context.names import Names, content, kind_of
-from clinorm.match.matcher import Match, Matcher
+from clinorm.context.language import Language
+from clinorm.match.matcher import Match
 from clinorm_schemas.results import Candidate
 
 # From this confidence words are more likely a concept's wording than not.
@@ -18,8 +16,8 @@ STANDS = 0.75
 class Matches:
     """A text's match does not depend on what else is asked, so neither does a finding."""
 
-    def __init__(self, matcher: Matcher, names: Names, phrases: Phrases) -> None:
-        self._matcher, self._names, self._abbreviations = matcher, names, phrases.abbreviations
+    def __init__(self, language: Language) -> None:
+        self._matcher, self._details = language.matcher, language.details
         self.found: dict[str, Match] = {}
         self._chosen: dict[Clause, Match] = {}
 
@@ -32,51 +30,30 @@ class Matches:
     def texts(self, clause: Clause) -> list[str]:
         """What `of` needs fetched."""
         whole = self.found.get(clause.wording)
-        if whole and whole.reason is None:
-            return []
-        return [clause.wording, clause.spell(bare)] if (bare := self._bare(clause)) else [clause.wording]
+        if not clause.has_details or (whole and _is_final(whole)):
+            return [clause.wording]
+        return [clause.wording, *self._details.variants(clause).values()]
 
     def of(self, clause: Clause) -> Match:
         """The match of all its words or, if that is unsure, of those that can change the code."""
         whole = self.found[clause.wording]
-        if not clause.has_details or whole.reason is None:
+        if not clause.has_details or _is_final(whole):
             return whole
         if clause not in self._chosen:
-            marks = self._bare(clause)
-            bare = self.found[clause.spell(marks)] if marks else whole
-            is_better = (
-                bare is not whole and stands(bare) and (not bare.reason or bare.confidence > whole.confidence)
-            )
-            self._chosen[clause] = (
-                bare if is_better and not self._tells_apart(clause, marks, whole, bare) else whole
-            )
+            self._chosen[clause] = self._without_details(clause, whole)
         return self._chosen[clause]
 
-    def _bare(self, clause: Clause) -> list[Mark]:
-        """The core without its details. Empty if it has none, or nothing else."""
-        marks = [mark for mark in clause.core if not self._is_detail(mark)] if clause.has_details else []
-        if len(marks) == len(clause.core) or not any(mark.cue.role in WORDS for mark in marks):
-            return []
-        while marks[-1].cue.role in LINKS | SEPARATORS:
-            marks.pop()
-        return marks
-
-    def _is_detail(self, mark: Mark) -> bool:
-        if mark.cue.role != "side":
-            return mark.cue.role in DETAILS
-        key, *others = mark.keys  # "od", "mmii" and "rodilla d" also name a place
-        return not others and (len(key) > 4 or key == mark.cue.value or key in self._abbreviations)
-
-    def _tells_apart(self, clause: Clause, marks: list[Mark], whole: Match, bare: Match) -> bool:
-        """Whether the thesaurus has another code for the problem with a detail of one of these kinds."""
-        names, code = self._names, bare.candidates[0]["code"]
-        if whole.confidence >= LIKELY and best_code(whole) != code:
-            return True
-        stated = set(names.category_details(code[:3]) | names.details(code))
-        for rival in whole.candidates:
-            if names.has_words(rival["code"], content(marks)):
-                stated |= names.details(rival["code"])
-        return any(kind_of(mark) in stated - {"other"} for mark in clause.core if self._is_detail(mark))
+    def _without_details(self, clause: Clause, whole: Match) -> Match:
+        variants = self._details.variants(clause)
+        if not variants or not stands(match := self.found[variants[None]]):
+            return whole
+        if told := self._details.told_apart(clause, whole, match.candidates[0]["code"]):
+            match = (
+                self.found[variants[kind]] if len(told) == 1 and (kind := told.pop()) in variants else whole
+            )
+        if whole.confidence >= LIKELY and not whole.unexplained and best_code(whole) != best_code(match):
+            return whole
+        return match if match.reason is None or match.confidence > whole.confidence else whole
 
     def led_by(self, code: str, match: Match) -> Match:
         """The match with this concept put first, since the entry's other words have led to it."""
@@ -90,6 +67,11 @@ class Matches:
         }
         others = [candidate for candidate in match.candidates if candidate["code"] != code]
         return match._replace(candidates=[first, *others][: max(len(match.candidates), 2)])
+
+
+def _is_final(whole: Match) -> bool:
+    """Whether a match is the last word on its text: it is sure, or it is known to need a person."""
+    return whole.reason is None or (whole.known and whole.reason != "low_confidence")
 
 
 def best_code(match: Match) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from clinorm.context.clause import Clause
-from clinorm.context.cues.marks import CONTEXTS, DETAILS, LINKS, SEPARATORS, Mark, Role
+from clinorm.context.cues.marks import CONTEXTS, DETAILS, LINKS, SEPARATORS, Cue, Mark, Role
 from clinorm.context.cues.scanner import Scanner
 from clinorm.context.memo import remembered
 from clinorm.model.concepts import Concepts
@@ -15,6 +15,7 @@ from clinorm.text.fold import fold
 
 _STEM = 5  # letters by which two words count as forms of one
 _CATEGORY = 3  # characters that the codes of an ICD category share
+_WITH = Cue("resume")
 _NO_CONTENT = LINKS | SEPARATORS
 
 
@@ -27,8 +28,8 @@ class Names:
         self.wordings = remembered(self._wordings)
         self.stems = remembered(self._stems)
         self.details = remembered(self._details)
-        self.category_details = remembered(self._category_details)
-        self._category_names = remembered(self._affirmed_in)
+        self.named_details = remembered(self._named_details)
+        self._withs = remembered(self._complications)
         self.marks = remembered(scanner.scan)
 
     def _named_contexts(self, code: str) -> frozenset[Role]:
@@ -97,41 +98,55 @@ class Names:
                 return True
         return False
 
-    def _details(self, code: str) -> set[str]:
-        """The kinds of detail that the concept's terms state."""
-        marks = (mark for term in self._concepts.terms(code) for mark in self._scanner.scan(term))
-        return {kind_of(mark) for mark in marks if mark.cue.role in DETAILS}
+    def _named_details(self, code: str) -> set[str]:
+        """The kinds of detail that the concept's name states."""
+        return self._kinds(self._concepts.coding(code)["display"])
 
-    def _category_details(self, category: str) -> set[str]:
-        # A category's seventh characters repeat what the shorter codes say.
-        codes = [code for code in self._categories.get(category, ()) if len(code) < 8]
-        return {kind for code in codes for kind in self._details(code)}
+    def _details(self, code: str) -> set[str]:
+        """Those in any of its terms. An everyday wording may have a side that the concept lacks."""
+        found = set().union(*map(self._kinds, self._concepts.terms(code)))
+        return found - {"side", "bilateral"} | self.named_details(code)
+
+    def _kinds(self, term: str) -> set[str]:
+        return {kind_of(mark) for mark in self._scanner.scan(term) if mark.cue.role in DETAILS}
+
+    def siblings(self, code: str) -> set[str]:
+        return self._categories.get(code[:_CATEGORY], set())
+
+    def covers(self, core: list[Mark], term: str) -> bool:
+        """Whether the words say what a term says, and are no mere part of it, as "lower lobe" is."""
+        wanted = stems(word for word in fold(term).split() if len(word) > 3)
+        return 4 * len(wanted & stems(content(core))) >= 3 * len(wanted)
 
     def complicated_by(self, code: str, words: Iterable[str]) -> list[str]:
-        """The other codes of its category whose names add these words, the plainest first."""
-        wanted = stems(word for word in words if len(word) > 3) - self._generic
+        """The other codes of its category that are named "with" these words, the plainest first."""
+        wanted = stems(word for word in words if len(word) > 2)
         if wanted <= self.stems(code):
             return []
-        return [other for other, own in self._category_names(code[:_CATEGORY]) if wanted <= own]
+        found = [(len(wanted - added), len(added), other) for other, added in self._withs(code[:_CATEGORY])]
+        return [other for missing, _, other in sorted(found) if 2 * missing <= len(wanted)]
 
-    def _affirmed_in(self, category: str) -> list[tuple[str, set[str]]]:
-        concepts = self._concepts
-        codes = [code for code in self._categories.get(category, ()) if concepts.selectable(code)]
-        names = {code: concepts.coding(code)["display"] for code in codes if len(code) < 8}
-        found = [(code, stems(fold(name).split()) - self.denied(name)) for code, name in names.items()]
-        return sorted(found, key=lambda named: len(named[1]))
+    def _complications(self, category: str) -> list[tuple[str, set[str]]]:
+        """Each code of the category that is named "... with X", and the stems of X."""
+        found = []
+        for code in filter(self._concepts.selectable, self.siblings(category)):
+            marks = self.marks(name := self._concepts.coding(code)["display"])
+            if withs := [at for at, mark in enumerate(marks) if mark.cue == _WITH]:
+                found.append((code, stems(content(marks[withs[0] :])) - self.denied(name)))
+        return found
 
     @cached_property
-    def _categories(self) -> dict[str, list[str]]:
-        """The codes of each ICD category. Other thesauri have none."""
-        categories: dict[str, list[str]] = {}
+    def _categories(self) -> dict[str, set[str]]:
+        """The codes of each ICD category, but for those with a seventh character. Other thesauri have none."""
+        categories: dict[str, set[str]] = {}
         for code in self._concepts.codes if self._concepts.is_icd else ():
-            categories.setdefault(code[:_CATEGORY], []).append(code)
+            if len(code) < 8:
+                categories.setdefault(code[:_CATEGORY], set()).add(code)
         return categories
 
 
 def kind_of(detail: Mark) -> str:
-    return "side" if detail.cue.role == "side" else detail.cue.value or ""
+    return "side" if detail.cue.value in ("left", "right") else detail.cue.value or ""
 
 
 def stems(words: Iterable[str]) -> set[str]:

@@ -34,7 +34,7 @@ class Reader:
         """
         language, remembered = self._language, {} if matches else self._remembered
         matcher, is_plain = language.matcher, language.scanner.is_plain
-        matches = matches or Matches(matcher, language.names, language.phrases)
+        matches = matches or Matches(language)
         plain: dict[str, str] = {}
         entries: dict[str, Grouping] = {}
         readings: dict[str, list[Reading]] = {}
@@ -69,12 +69,15 @@ class Reader:
     def _may_be_more(self, text: str, wording: str, match: Match) -> bool:
         """Whether a text without cues needs a closer look than the match of its whole."""
         language = self._language
-        if " " not in wording:
-            return False
+        if match.reason is None:  # but history files "hta y dm" under one of the two
+            return language.scanner.may_be_list(text, wording) and not (
+                match.known and wording in language.names.wordings(match.candidates[0]["code"])
+            )
         words = wording.split()
-        if language.scanner.may_come_apart(text, words):
-            return bool(match.reason) or not language.names.has_words(match.candidates[0]["code"], words)
-        return not is_read(match) and bool(item_starts(words, language))
+        return len(words) > 1 and (
+            language.scanner.may_come_apart(text, words)
+            or (not is_read(match) and bool(item_starts(words, language)))
+        )
 
     def _read(self, entries: dict[str, Grouping], matches: Matches) -> dict[str, list[Reading]]:
         language, interpreter = self._language, Interpreter(matches, self._language)
@@ -114,7 +117,7 @@ class Reader:
     def explain(self, text: str) -> dict[str, Any]:
         """The marks found in a text, and every span that was matched to choose its reading."""
         language = self._language
-        matches = Matches(language.matcher, language.names, language.phrases)
+        matches = Matches(language)
         self.read([text], matches)
         if marks := language.scanner.scan(text):
             clauses_of(text, marks)  # for the relatives whom it finds to be bystanders

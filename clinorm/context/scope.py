@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from clinorm.context.clause import Clause, Joint
-from clinorm.context.cues.marks import CONTEXTS, INDIRECT, PEOPLE, SEPARATORS, TIMES, Cue, Role
+from clinorm.context.cues.marks import CAUSE, CONTEXTS, INDIRECT, PEOPLE, SEPARATORS, TIMES, Cue, Role
 
 _ALTERNATIVE = Cue("suspected")
 _NEITHER = Cue("negated")
@@ -100,7 +100,9 @@ def _survivors(active: list[Cue], problem: Problem, heading: bool, goes_on: bool
         return [cue for cue in active if cue.role in PEOPLE and same_subject]
     if joint in _BREAKS and not heading:
         return [cue for cue in active if cue.role in PEOPLE or (cue.lists and goes_on)]
-    if words[0].cue.role == "resume":  # "sin fiebre con tos", but "niega fiebre con tos" is unclear
+    if (
+        words[0].cue.role == "resume" and words[0].cue != CAUSE
+    ):  # "sin fiebre con tos", but "niega fiebre con tos" is unclear
         ends = joint != "with" or all(cue.qualifying or not cue.closing for cue in active)
         return [cue for cue in active if cue.role != "negated" or not ends]
     return active

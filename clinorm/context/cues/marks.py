@@ -75,6 +75,7 @@ class Cue:
 
 
 WORD = Cue("word")
+CAUSE = Cue("resume", "causes")  # "secundaria a"
 
 
 class Mark(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, cast
 
-from clinorm.context.cues.marks import CONTEXTS, TIMES, Cue, Role
+from clinorm.context.cues.marks import CAUSE, CONTEXTS, TIMES, Cue, Role
 from clinorm.context.cues.tokens import DASH, EMPTY, MINUS, NUMBER, TICK, UNREAD, tokens_of
 from clinorm.languages.cues import Cues, expand
 from clinorm.text.fold import fold
@@ -36,6 +36,7 @@ _WORD_CUES = {
     "qualifiers": Cue("qualifier"),
     "within": Cue("link", "within"),
     "causes": Cue("link", "causes"),
+    "due_to": CAUSE,
 }
 
 
@@ -49,6 +50,12 @@ class Phrases:
         self._keys = {"#": [NUMBER]}
         self.cues: dict[Phrase, Cue] = {(sign,): cue for sign, cue in SIGNS.items()}
 
+        # Phrases that add nothing to an ICD code with one of these beginnings.
+        self.implied: dict[Phrase, tuple[str, ...]] = {}
+        for beginning in data.get("implied", {}):
+            self._add("implied", beginning, Cue("detail", "implied"))
+            for phrase in self.of("implied", beginning):
+                self.implied[phrase] = (*self.implied.get(phrase, ()), beginning)
         for key, cue in _WORD_CUES.items():
             self._add("words", key, cue)
         for key in data.get("separators", {}):

@@ -30,7 +30,8 @@ class Scanner:
     def __init__(self, cues: Cues, matcher: Matcher) -> None:
         self.phrases = phrases = Phrases(cues)
         self._knows_word, self._find_code = matcher.knows_word, matcher.concepts.find
-        self._treatments = Treatments(phrases, matcher.knows_word)
+        is_real = matcher.model.retriever.vocabulary.speller.is_in_dictionary
+        self._treatments = Treatments(phrases, lambda word: matcher.knows_word(word) or is_real(word))
         self._tested = phrases.wordings("words", "tested")
         self._trie: dict[str, Any] = {}
         for phrase, cue in phrases.cues.items():
@@ -39,7 +40,7 @@ class Scanner:
                 node = node.setdefault(key, {})
             node[_ENDS_HERE] = cue
 
-        self._speller = speller = _speller(phrases, matcher.knows_word, matcher.knows)
+        self._speller = speller = _speller(phrases, matcher, is_real)
         self._abbreviations = phrases.abbreviations | set(filter(speller.repair, speller.truncations))
         self._triggers = (
             _triggers(phrases, lambda cue: cue.role not in _SILENT | _SOFT)
@@ -48,6 +49,7 @@ class Scanner:
             | phrases.wordings("pregnancy", "words")
         )
         self._soft = _triggers(phrases, lambda cue: cue.role in _SOFT) | self._treatments.first_words
+        self._joiners = _triggers(phrases, lambda cue: cue.role in _SOFT - {"detail"} and not cue.value)
         # "no especificada" is everywhere, and its "no" denies nothing.
         details = (" ".join(phrase) for phrase, cue in phrases.cues.items() if cue.role == "detail")
         self._harmless = frozenset(detail for detail in details if detail.count(" ") == 1)
@@ -66,9 +68,12 @@ class Scanner:
             self._speller.repair(word) for word in words if not self._knows_word(word)
         )
 
+    def may_be_list(self, text: str, wording: str) -> bool:
+        return "," in text or not self._joiners.isdisjoint(wording.split())
+
     def may_come_apart(self, text: str, words: list[str]) -> bool:
         """Whether a plain text may have a separator, a detail or a treatment."""
-        return "," in text or not self._soft.isdisjoint(words)
+        return "," in text or not self._soft.isdisjoint(words) or any(map(str.isdigit, words))
 
     def scan(self, text: str) -> list[Mark]:
         """The text's marks, in order. Of phrases that overlap, the first and longest wins."""
@@ -178,7 +183,7 @@ def _triggers(phrases: Phrases, matters: Callable[[Cue], bool]) -> frozenset[str
     return frozenset(map(fold, triggers))
 
 
-def _speller(phrases: Phrases, knows_word: Callable[[str], bool], knows: Callable[[str], bool]) -> CueSpeller:
+def _speller(phrases: Phrases, matcher: Matcher, is_real: Callable[[str], bool]) -> CueSpeller:
     changing = {phrase: cue for phrase, cue in phrases.cues.items() if cue.role in CONTEXTS}
     sides = [phrase for phrase, cue in phrases.cues.items() if cue.role == "side" and len(phrase) == 1]
     single = {p[0]: cue for p, cue in changing.items() if len(p) == 1 and p[0].isalpha() and not cue.unsure}
@@ -189,6 +194,7 @@ def _speller(phrases: Phrases, knows_word: Callable[[str], bool], knows: Callabl
         heads=[word for word, cue in single.items() if cue.opening and (cue.weak or len(word) > 3)],
         tails=[word for word, cue in single.items() if cue.closing and len(word) > 5],
         correct={word for phrase in phrases.cues for word in phrase} | phrases.not_typos,
-        knows_word=knows_word,
-        knows=knows,
+        is_real=is_real,
+        knows_word=matcher.knows_word,
+        knows=matcher.knows,
     )

@@ -24,14 +24,16 @@ class CueSpeller:
         heads: Collection[str],
         tails: Collection[str],
         correct: Collection[str],
+        is_real: Callable[[str], bool],
         knows_word: Callable[[str], bool],
         knows: Callable[[str], bool],
     ) -> None:
-        """`words` may be mistyped, and `heads` and `tails` glued to a word. `correct` words are left alone.
+        """`words` may be mistyped, and `heads` and `tails` glued to a word. `correct` and real words stay.
 
         A typo of a long `vital` word counts even if the model knows it, since history holds typos too.
         """
         self._correct, self._knows_word, self._knows = correct, knows_word, knows
+        self._is_real = is_real
         self._heads, self._tails = _longest_first(heads), _longest_first(tails)
         # With another first letter a short word is mostly another word: "ciega", "bother".
         self._by_initial: dict[str, list[str]] = {}
@@ -51,6 +53,10 @@ class CueSpeller:
 
     def _repair(self, word: str) -> tuple[str, ...] | None:
         """The words that were meant, or None if the word is no damaged cue."""
+        meant = self._meant(word)
+        return meant if meant and not self._is_real(word) else None
+
+    def _meant(self, word: str) -> tuple[str, ...] | None:
         if word in self.distinctive_typos:
             return (self.distinctive_typos[word],)
         if word in self._correct or self._knows_word(word):

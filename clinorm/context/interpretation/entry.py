@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from clinorm.context.cues.marks import CAUSE
 from clinorm.context.interpretation.reading import Reading
 from clinorm.context.language import Language
 from clinorm.context.matches import LIKELY, Matches, best_code, stands
@@ -17,6 +18,8 @@ def hold_back(problems: list[Problem], readings: list[Reading], language: Langua
     for (_, reading), (following, _) in pairwise(zip(problems, readings, strict=True)):
         if following.whole.joint == "colon" and not reading.unread:  # a heading, though it names a concept
             reading.reason, reading.unread = "unclear_context", True
+        elif following.whole.marks[0].cue == CAUSE:  # "anemia por ERC" is no longer plain anaemia
+            reading.reason = reading.reason or "several_problems"
     operated = [any(key.endswith(language.surgery) for m in p.whole.core for key in m.keys) for p in problems]
     if any(operated):  # "colelitiasis, colecistectomía"
         for reading, is_operation in zip(readings, operated, strict=True):

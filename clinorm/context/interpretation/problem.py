@@ -34,7 +34,7 @@ class Interpreter:
             self._check_code(reading, code)
         is_named = bool(problem.cues and whole.core) and self._assertions.apply(problem, reading)
         words = reading.match
-        if is_named and (problem.unsure or whole.doubt == "real"):
+        if is_named and ((problem.unsure and not reading.holds) or whole.doubt == "real"):
             reading.reason = "unclear_context"
         elif not is_named and (problem.cues or whole.doubt):
             apply_course(problem, reading, self._matches, self._language)

@@ -1,0 +1,64 @@
+"""Drops a severity, stage, side or the like from a problem, where the thesaurus does not tell it apart."""
+
+from clinorm.context.clause import Clause
+from clinorm.context.cues.marks import DETAILS, LINKS, SEPARATORS, WORDS, Mark
+from clinorm.context.cues.phrases import Phrases
+from clinorm.context.names import Names, content, kind_of
+from clinorm.match.matcher import Match
+
+
+class Details:
+    def __init__(self, names: Names, phrases: Phrases, is_icd: bool) -> None:
+        self._names, self._abbreviations = names, phrases.abbreviations
+        self._implied = phrases.implied if is_icd else {}
+
+    def variants(self, clause: Clause) -> dict[str | None, str]:
+        """The clause's wording without its details, under None, and with only those of each kind."""
+        kinds = {mark: self._kinds(mark) for mark in clause.core}
+        found = set().union(*kinds.values())
+        if not found or not any(mark.cue.role in WORDS for mark in clause.core):
+            return {}
+        variants = {}
+        for kept in (None, *(found - {"unspecified"} if len(found) > 1 else ())):
+            marks = [mark for mark in clause.core if not kinds[mark] or kept in kinds[mark]]
+            while marks[-1].cue.role in LINKS | SEPARATORS:
+                marks.pop()
+            variants[kept] = clause.spell(marks)
+        return variants
+
+    def told_apart(self, clause: Clause, whole: Match, code: str) -> set[str]:
+        """The kinds of its details for which the thesaurus may have another code than `code`."""
+        names, details = self._names, [mark for mark in clause.core if self._kinds(mark)]
+        words = content([mark for mark in clause.core if mark not in details])
+        others = {*names.siblings(code), *(candidate["code"] for candidate in whole.candidates)} - {code}
+        rivals = [other for other in others if _refines(other, code, names) or names.has_words(other, words)]
+        stated = names.named_details(code).union(*map(names.details, rivals))
+        told = set()
+        for mark in details:
+            kinds = self._kinds(mark)
+            if "implied" in kinds and not code.startswith(self._implied.get(mark.keys, ())):
+                told.add("implied")
+            elif "other" in kinds and any(names.has_phrase(rival, mark.keys) for rival in rivals):
+                told.add("other")
+            told |= kinds & stated - {"implied", "other", "unspecified"}
+        return told
+
+    def _kinds(self, mark: Mark) -> set[str]:
+        """Empty if the mark cannot be dropped."""
+        if mark.cue.role not in DETAILS:
+            return set()
+        key, *others = mark.keys
+        if mark.cue.role == "detail":
+            return {kind_of(mark)}
+        if mark.keys in self._implied:
+            return {kind_of(mark), "implied"}
+        # "mmii" and "rodilla d" also name a place.
+        is_pure = not others and (len(key) > 4 or key == mark.cue.value or key in self._abbreviations)
+        return {kind_of(mark)} if is_pure else set()
+
+
+def _refines(other: str, code: str, names: Names) -> bool:
+    """Whether an ICD code may say what `code` leaves open. A 9 or a last 0 mostly means "unspecified"."""
+    if "9" in code[3:]:
+        return other in names.siblings(code)
+    return len(code.replace(".", "")) > 4 and code.endswith("0") and other.startswith(code[:-1])
