@@ -1,7 +1,7 @@
 """A stretch of an entry, read as one problem with cues at its edges."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Literal
 
 from clinorm.context.cues.marks import CUES, DETAILS, LINKS, SEPARATORS, Mark, Role
@@ -46,6 +46,14 @@ class Clause:
     def cued_span(self) -> Span:
         """The core with its cues, but without outer filler."""
         return self._span(sorted(self.opening + self.core + self.closing) or self.marks)
+
+    @property
+    def trimmed_span(self) -> Span:
+        """The core without the "no especificada" or "estable" that it ends with."""
+        idle = takewhile(
+            lambda m: m.cue.value in ("unspecified", "other") or m.cue.role in SEPARATORS, self.core[::-1]
+        )
+        return self._span(self.core[: len(self.core) - len([*idle])] or self.core)
 
     @property
     def written_span(self) -> Span:

@@ -1,5 +1,6 @@
 """Decides which of an entry's clauses are separate problems, and which belong together."""
 
+from functools import cached_property
 from itertools import pairwise
 
 from clinorm.context.clause import Clause
@@ -34,29 +35,31 @@ class Grouping:
             if has_filler and not clause.cues and self._knows(clause.words(clause.written_span)):
                 clause.take_as_written()
 
+    @cached_property
     def _is_one(self) -> bool:
         """Whether the match of the whole shows that the parts need no look. Most separators are in a name."""
         if len(self._clauses) == 1:
             return True
         match = self._matches.found[self.whole.wording]
-        if not is_settled(match) or not match.candidates or self._inner_cues(self._all):
+        if not match.candidates or self._inner_cues(self._all):
             return False
-        return self._is_term(self.whole) or not any(self._knows(clause.wording) for clause in self._clauses)
-
-    def _is_term(self, clause: Clause) -> bool:
-        code = best_code(self._matches.found[clause.wording])
-        return code is not None and fold(clause.wording) in self._names.wordings(code)
+        if match.confidence >= LIKELY / 2 and all(part.marks[0].cue == CAUSE for part in self._clauses[1:]):
+            return True
+        if not is_read(match):
+            return False
+        parts = [fold(clause.wording) for clause in self._clauses]
+        return self._language.is_one_name(match, fold(self.whole.wording), parts)
 
     def texts(self) -> list[str]:
         """What `problems` needs matched."""
         runs = [self._all]
-        if not self._is_one():
+        if not self._is_one:
             runs += [run for first in self._all for run in self._runs_from(first)]
         return [text for run in runs for text in self._matches.texts(self._clause(run))]
 
     def problems(self) -> list[Problem]:
         """The whole is tried before its parts."""
-        if self._is_one() or self._is_name(self._all):
+        if self._is_one or self._is_name(self._all):
             return [Problem(self.whole, self.whole)]
         runs: list[range] = []
         while (first := runs[-1].stop if runs else 0) < len(self._clauses):
@@ -79,7 +82,8 @@ class Grouping:
                 group = anchor = run
                 problems.append(self._problem(run, run))
             else:
-                group, anchor = both, run if self._stands(run) or self._leads(anchor, run) else anchor
+                moves = (self._stands(run) or self._leads(anchor, run)) and not self._clause(anchor).opening
+                group, anchor = both, run if moves else anchor
                 problems[-1] = self._problem(group, anchor)
         return problems
 
@@ -89,7 +93,7 @@ class Grouping:
 
     def _is_cause(self, run: range) -> bool:
         clause = self._clause(run)
-        return clause.marks[0].cue == CAUSE and not clause.cues and not self._clauses[run.start - 1].cues
+        return clause.marks[0].cue == CAUSE and not clause.cues and not self._clauses[run.start - 1].closing
 
     def _is_one_thing(self, effect: range, cause: range) -> bool:
         """Whether a problem and its cause point to one concept. A cause often changes the code."""
@@ -124,7 +128,7 @@ class Grouping:
         alone = [self._matches.of(part) for part in parts]
         if not all(self._stands(range(at, at + 1)) for at in run) or code not in map(best_code, alone):
             return True
-        if self._is_term(self._clause(run)):
+        if fold(self._clause(run).wording) in self._names.wordings(code):
             return True
         if whole.reason is None and [part.joint for part in parts[1:]] == ["slash"]:
             return True  # two words for one thing: "gas/wind"
@@ -180,7 +184,8 @@ class Grouping:
             is_short = len(right.core) <= _LONGEST_QUALIFIER and not self._may_name(right)
             is_kind = is_short and all(mark.cue.weak or mark.cue.role == "suspected" for mark in right.cues)
             is_last = run.stop == len(self._clauses) or self._clauses[run.stop].joint != "nor"
-            return not (joint == "cue" and is_kind and is_last and self._stands(anchor) and not left.cues)
+            is_close = joint == "cue" or (joint == "comma" and right.cues[0].cue.role == "suspected")
+            return not (is_close and is_kind and is_last and self._stands(anchor) and not left.cues)
         if before.closing and (joint not in _CLOSE or self._stands(run)):
             return True
         if not self._inner_cues(pair) and self._blends(pair):
@@ -223,7 +228,7 @@ class Grouping:
     def _stands(self, run: range) -> bool:
         """Whether a run names a problem by itself."""
         clause = self._clause(run)
-        return bool(clause.core) and (is_settled(self._matches.of(clause)) or self._is_likely(clause, STANDS))
+        return bool(clause.core) and (self._matches.is_problem(clause) or self._is_likely(clause, STANDS))
 
     def _is_likely(self, clause: Clause, least: float) -> bool:
         match = self._matches.of(clause)

@@ -5,7 +5,7 @@ from clinorm.context.cues.scanner import Scanner
 from clinorm.context.details import Details
 from clinorm.context.names import Names
 from clinorm.languages.cues import Cues
-from clinorm.match.matcher import Matcher
+from clinorm.match.matcher import Match, Matcher
 
 
 class Language:
@@ -25,6 +25,14 @@ class Language:
         self.surgery = phrases.endings("surgery")
         # How a thesaurus words each context, as in "antecedente familiar de".
         self.wordings = {name: list(phrases.written(name, "wording")) for name in (*CONTEXTS, "pregnancy")}
+
+    def is_one_name(self, match: Match, wording: str, parts: list[str]) -> bool:
+        """Whether a wording with separators is surely its match's. History files "hta y dm" under one."""
+        code = match.candidates[0]["code"]
+        if match.known and wording in self.names.wordings(code):
+            return True
+        known = [part in self.matcher.known for part in parts]
+        return not any(known) or (not all(known) and self.names.has_words(code, wording.split()))
 
     def is_short_form(self, wording: str) -> bool:
         """Whether it stands for several words, with or without a type: "hta", "dm2"."""

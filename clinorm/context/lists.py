@@ -11,6 +11,12 @@ from clinorm.context.scope import Problem
 from clinorm.text.fold import fold
 
 _LONGEST_ITEM = 6  # words
+# ICD categories that share a code in a third, or under a name that neither's words lead to.
+_LINKED = {
+    frozenset(("I10", "N18")): "I12.9",
+    frozenset(("I10", "I50")): "I11.0",
+    frozenset(("N20", "N13")): "N13.2",
+}
 _POSSIBLE = 0.05  # the score from which a candidate is more than the next on the list
 
 
@@ -87,9 +93,16 @@ def combination(
             candidate["code"],
             candidate["score"] >= (_POSSIBLE if right.joint == "with" else LIKELY),
         )
-        if is_likely and code not in parts and all(names.touches(code, part.core) for part in parts.values()):
+        if (
+            is_likely
+            and code not in parts
+            and all(names.has_words(code, content(part.core)) for part in parts.values())
+        ):
             return code
     (first, one), (second, other) = parts.items()
+    linked = _LINKED.get(frozenset((first[:3], second[:3]))) if language.concepts.is_icd else None
+    if linked and right.joint == "with":
+        return language.concepts.find(linked)
     found = names.complicated_by(first, content(other.core)) + names.complicated_by(second, content(one.core))
     found = [code for code in found if code not in parts]
     return next((code for code in [*ranked, *found] if code in found), None)

@@ -1,6 +1,7 @@
 """What the matcher has said of a batch's wordings, and of each clause once idle details are dropped."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 from clinorm.context.clause import Clause
 from clinorm.context.language import Language
@@ -11,6 +12,7 @@ from clinorm_schemas.results import Candidate
 LIKELY = 0.5
 # From this one they are a problem by themselves. Fragments ("body", "spinal") often reach LIKELY.
 STANDS = 0.75
+_SURE = 0.9
 
 
 class Matches:
@@ -19,6 +21,7 @@ class Matches:
     def __init__(self, language: Language) -> None:
         self._matcher, self._details = language.matcher, language.details
         self.found: dict[str, Match] = {}
+        self._variants = cache(language.details.variants)
         self._chosen: dict[Clause, Match] = {}
 
     def fetch(self, texts: Iterable[str], folded: Mapping[str, str] = {}) -> None:
@@ -30,21 +33,21 @@ class Matches:
     def texts(self, clause: Clause) -> list[str]:
         """What `of` needs fetched."""
         whole = self.found.get(clause.wording)
-        if not clause.has_details or (whole and _is_final(whole)):
+        if not clause.has_details or (whole and is_final(whole)):
             return [clause.wording]
-        return [clause.wording, *self._details.variants(clause).values()]
+        return [clause.wording, *self._variants(clause).values()]
 
     def of(self, clause: Clause) -> Match:
         """The match of all its words or, if that is unsure, of those that can change the code."""
         whole = self.found[clause.wording]
-        if not clause.has_details or _is_final(whole):
+        if not clause.has_details or is_final(whole):
             return whole
         if clause not in self._chosen:
             self._chosen[clause] = self._without_details(clause, whole)
         return self._chosen[clause]
 
     def _without_details(self, clause: Clause, whole: Match) -> Match:
-        variants = self._details.variants(clause)
+        variants = self._variants(clause)
         if not variants or not stands(match := self.found[variants[None]]):
             return whole
         if told := self._details.told_apart(clause, whole, match.candidates[0]["code"]):
@@ -54,6 +57,13 @@ class Matches:
         if whole.confidence >= LIKELY and not whole.unexplained and best_code(whole) != best_code(match):
             return whole
         return match if match.reason is None or match.confidence > whole.confidence else whole
+
+    def is_problem(self, clause: Clause) -> bool:
+        """Whether it surely names a problem, with its details or without."""
+        if is_settled(self.of(clause)):
+            return True
+        bare = self._variants(clause).get(None) if clause.has_details else None
+        return bare is not None and is_settled(self.found[bare])
 
     def led_by(self, code: str, match: Match) -> Match:
         """The match with this concept put first, since the entry's other words have led to it."""
@@ -69,9 +79,15 @@ class Matches:
         return match._replace(candidates=[first, *others][: max(len(match.candidates), 2)])
 
 
-def _is_final(whole: Match) -> bool:
+def is_final(whole: Match) -> bool:
     """Whether a match is the last word on its text: it is sure, or it is known to need a person."""
     return whole.reason is None or (whole.known and whole.reason != "low_confidence")
+
+
+def in_doubt(match: Match) -> Match:
+    """The match of some of a finding's words, which is at best as likely to hold as not."""
+    candidates: list[Candidate] = [{**c, "score": round(c["score"] * LIKELY, 4)} for c in match.candidates]
+    return match._replace(candidates=candidates, confidence=candidates[0]["score"])
 
 
 def best_code(match: Match) -> str | None:
@@ -90,4 +106,4 @@ def stands(match: Match) -> bool:
 
 def is_read(match: Match) -> bool:
     """The text names a problem, and has no word besides."""
-    return is_settled(match) or (match.confidence >= STANDS and not match.unexplained)
+    return is_settled(match) or (match.confidence >= _SURE and not match.unexplained)

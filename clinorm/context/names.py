@@ -13,7 +13,7 @@ from clinorm.context.memo import remembered
 from clinorm.model.concepts import Concepts
 from clinorm.text.fold import fold
 
-_STEM = 5  # letters by which two words count as forms of one
+_STEM = 6  # letters by which two words count as forms of one
 _CATEGORY = 3  # characters that the codes of an ICD category share
 _WITH = Cue("resume")
 _NO_CONTENT = LINKS | SEPARATORS
@@ -34,16 +34,16 @@ class Names:
 
     def _named_contexts(self, code: str) -> frozenset[Role]:
         """The contexts in the concept's own name: {"family"} for "family history of diabetes"."""
-        return self._edge_contexts(self._concepts.terms(code)[0])
+        return self.contexts_in(self._concepts.terms(code)[0])
 
     def _contexts(self, code: str) -> frozenset[Role]:
         """The contexts in its name, or else in half of its terms: one stray synonym is not enough."""
         if roles := self.named_contexts(code):
             return roles
-        found = [self._edge_contexts(term) for term in self._concepts.terms(code)]
+        found = [self.contexts_in(term) for term in self._concepts.terms(code)]
         return frozenset(role for role in CONTEXTS if 2 * sum(role in roles for roles in found) >= len(found))
 
-    def _edge_contexts(self, term: str) -> frozenset[Role]:
+    def contexts_in(self, term: str) -> frozenset[Role]:
         if self._scanner.is_plain(term, fold(term).split()) or not (marks := self.marks(term)):
             return frozenset()
         clause = Clause(term, marks)
@@ -75,12 +75,12 @@ class Names:
         return stems(keys[at + 1 :])
 
     def denies(self, code: str, word: str, matched: str = "") -> bool:
-        return any(word[:_STEM] in self.denied(term) for term in (matched, *self._concepts.terms(code)))
+        return any(_stem(word) in self.denied(term) for term in (matched, *self._concepts.terms(code)))
 
     def affirms(self, term: str, word: str) -> bool:
         """Whether a term has this word and denies nothing: the opposite of "no" and the word."""
         marks = self.marks(term)
-        return word[:_STEM] in stems(_keys(marks)) and not self.says_lack(marks)
+        return _stem(word) in stems(_keys(marks)) and not self.says_lack(marks)
 
     def says_lack(self, marks: list[Mark]) -> bool:
         keys = _keys(marks)
@@ -137,7 +137,7 @@ class Names:
 
     @cached_property
     def _categories(self) -> dict[str, set[str]]:
-        """The codes of each ICD category, but for those with a seventh character. Other thesauri have none."""
+        """The codes of each ICD category, but for seventh characters. Other thesauri have none."""
         categories: dict[str, set[str]] = {}
         for code in self._concepts.codes if self._concepts.is_icd else ():
             if len(code) < 8:
@@ -150,7 +150,11 @@ def kind_of(detail: Mark) -> str:
 
 
 def stems(words: Iterable[str]) -> set[str]:
-    return {word[:_STEM] for word in words}
+    return set(map(_stem, words))
+
+
+def _stem(word: str) -> str:
+    return word[:_STEM].rstrip("aeos")
 
 
 def content(marks: list[Mark]) -> tuple[str, ...]:

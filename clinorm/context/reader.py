@@ -10,7 +10,7 @@ from clinorm.context.interpretation.problem import Interpreter
 from clinorm.context.interpretation.reading import Reading
 from clinorm.context.language import Language
 from clinorm.context.lists import item_starts, items_of, split_run_on
-from clinorm.context.matches import Matches, best_code, is_read
+from clinorm.context.matches import Matches, best_code, is_final, is_read
 from clinorm.context.scope import Problem, spread_cues
 from clinorm.match.matcher import Match
 
@@ -69,14 +69,14 @@ class Reader:
     def _may_be_more(self, text: str, wording: str, match: Match) -> bool:
         """Whether a text without cues needs a closer look than the match of its whole."""
         language = self._language
-        if match.reason is None:  # but history files "hta y dm" under one of the two
-            return language.scanner.may_be_list(text, wording) and not (
-                match.known and wording in language.names.wordings(match.candidates[0]["code"])
-            )
         words = wording.split()
-        return len(words) > 1 and (
-            language.scanner.may_come_apart(text, words)
-            or (not is_read(match) and bool(item_starts(words, language)))
+        if len(words) < 2:
+            return False
+        if is_final(match):
+            parts = language.scanner.parts(text, words)
+            return bool(parts) and not language.is_one_name(match, wording, parts)
+        return language.scanner.may_come_apart(text, words) or (
+            not is_read(match) and bool(item_starts(words, language))
         )
 
     def _read(self, entries: dict[str, Grouping], matches: Matches) -> dict[str, list[Reading]]:

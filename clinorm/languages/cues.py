@@ -74,16 +74,6 @@ def cues_of(pack: Pack) -> Cues:
     return cues
 
 
-def with_bundled(language: str, stored: Cues) -> Cues:
-    """The cues that an older model holds, a site's among them, with those that are bundled today."""
-    cues = read_cues(language)
-    for section, table in stored.items():
-        for key, patterns in table.items():
-            own = cues.setdefault(section, {}).setdefault(key, [])
-            own += [pattern for pattern in patterns if pattern not in own]
-    return cues
-
-
 def expand(pattern: str, classes: Mapping[str, list[str]], depth: int = 0) -> Iterator[str]:
     """Every phrase that a pattern stands for: `(a|b|)` is a choice, and `{name}` any phrase of a class."""
     choice = _CHOICE.search(pattern)

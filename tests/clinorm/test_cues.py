@@ -3,7 +3,7 @@ import json
 import pytest
 
 from clinorm.errors import InvalidFile
-from clinorm.languages.cues import expand, read_cues, with_bundled
+from clinorm.languages.cues import expand, read_cues
 
 
 @pytest.mark.parametrize("language", ["es", "en", "fr", "es-AR", "EN_us"])
@@ -24,13 +24,6 @@ def test_a_site_file_adds_to_the_bundled_cues_and_may_use_their_classes(tmp_path
         *read_cues("es")["negated"]["after"],
         "desestimad{o}",
     ]
-
-
-def test_the_cues_of_an_older_model_keep_the_site_s_phrases_and_gain_today_s_sections():
-    cues = with_bundled("es", {"negated": {"before": ["niega", "rechaza"]}, "filler": {"weak": ["a raya"]}})
-    assert cues["negated"]["before"] == [*read_cues("es")["negated"]["before"], "rechaza"]
-    assert cues["filler"]["weak"] == ["a raya"]
-    assert cues["dated"] == read_cues("es")["dated"]
 
 
 def test_a_pattern_stands_for_each_choice_and_class_member():

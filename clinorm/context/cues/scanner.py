@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
-from clinorm.context.cues.marks import CONTEXTS, INDIRECT, SEPARATORS, WORD, WORDS, Cue, Mark
+from clinorm.context.cues.marks import CONTEXTS, INDIRECT, LINKS, SEPARATORS, WORD, WORDS, Cue, Mark
 from clinorm.context.cues.phrases import SIGNS, Phrases
 from clinorm.context.cues.spelling import CueSpeller
 from clinorm.context.cues.tokens import DASH, MINUS, NOTABLE, PLUS, Token, tokens_of
@@ -48,7 +49,7 @@ class Scanner:
             | phrases.glued.keys()
             | phrases.wordings("pregnancy", "words")
         )
-        self._soft = _triggers(phrases, lambda cue: cue.role in _SOFT) | self._treatments.first_words
+        self._soft = _triggers(phrases, lambda cue: cue.role in _SOFT) | self._treatments.triggers
         self._joiners = _triggers(phrases, lambda cue: cue.role in _SOFT - {"detail"} and not cue.value)
         # "no especificada" is everywhere, and its "no" denies nothing.
         details = (" ".join(phrase) for phrase, cue in phrases.cues.items() if cue.role == "detail")
@@ -68,8 +69,13 @@ class Scanner:
             self._speller.repair(word) for word in words if not self._knows_word(word)
         )
 
-    def may_be_list(self, text: str, wording: str) -> bool:
-        return "," in text or not self._joiners.isdisjoint(wording.split())
+    def parts(self, text: str, words: list[str]) -> list[str]:
+        """A plain text's wordings between commas and conjunctions. Empty if it has none of those."""
+        if "," not in text and self._joiners.isdisjoint(words):
+            return []
+        words = " , ".join(map(fold, text.split(","))).split() if "," in text else words
+        runs = groupby(words, lambda word: word == "," or word in self._joiners)
+        return [" ".join(run) for joins, run in runs if not joins]
 
     def may_come_apart(self, text: str, words: list[str]) -> bool:
         """Whether a plain text may have a separator, a detail or a treatment."""
@@ -175,11 +181,16 @@ def _repeats(key: str, marks: list[Mark]) -> bool:
 def _triggers(phrases: Phrases, matters: Callable[[Cue], bool]) -> frozenset[str]:
     """Words of which each phrase that matters holds one, unless NOTABLE finds that phrase."""
     triggers: set[str] = set()
+    links = {phrase[0] for phrase, cue in phrases.cues.items() if cue.role in LINKS and len(phrase) == 1}
     for phrase, cue in sorted(phrases.cues.items(), key=lambda item: len(item[0])):
         if matters(cue) and triggers.isdisjoint(phrase) and {"/", "#date", "#year"}.isdisjoint(phrase):
+            words = [word for word in phrase if word.isalnum()]
+            words = [word for word in words if word not in links] or words
+            if all(len(word) == 1 for word in words):  # "a.p." is folded into one word
+                words = ["".join(words)]
             # The long word of a side's phrase is the body part, which is common.
             choose = min if cue.role == "side" else max
-            triggers.add(choose(filter(str.isalnum, phrase), key=len, default=""))
+            triggers.add(choose(words, key=len))
     return frozenset(map(fold, triggers))
 
 

@@ -17,6 +17,7 @@ class Treatments:
     def __init__(self, phrases: Phrases, is_word: Callable[[str], bool]) -> None:
         self._leads = {phrase: cue for key, cue in _CUES.items() for phrase in phrases.of("treatment", key)}
         self.first_words = frozenset(phrase[0] for phrase in self._leads)
+        self.triggers = frozenset(max(phrase, key=len) for phrase in self._leads)
         self._drugs = phrases.endings("drugs")
         self._lengths = sorted({len(phrase) for phrase in self._leads}, reverse=True)
         self._doses = phrases.wordings("treatment", "doses")

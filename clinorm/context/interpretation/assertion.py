@@ -6,6 +6,7 @@ from clinorm.context.language import Language
 from clinorm.context.matches import LIKELY, Matches, best_code, is_settled, stands
 from clinorm.context.scope import Problem
 from clinorm.match.matcher import Match
+from clinorm.text.fold import fold
 from clinorm_schemas.results import Assertion
 
 # Of several cues, the one that takes the problem furthest from being the patient's counts.
@@ -65,6 +66,9 @@ class Assertions:
                 if roles == {"negated"}:  # "sin hogar" is a problem that the patient has
                     reading.assertion = "present"
                 return whole
+            if self._is_cued_term(problem, whole, core):
+                reading.holds = True
+                return whole
         if written and self._is_term(problem, written, core):
             reading.holds = True
             if reading.assertion in ("negated", "suspected"):
@@ -89,6 +93,17 @@ class Assertions:
             whole.confidence >= LIKELY
             and not stands(core)
             and self._names.touches(code, problem.anchor.core, whole.candidates[0]["matched"])
+        )
+
+    def _is_cued_term(self, problem: Problem, whole: Match, core: Match) -> bool:
+        """Whether the cue leads to another concept, through a term that has it: "sospecha de covid"."""
+        if whole.reason or not stands(core) or best_code(core) == (code := whole.candidates[0]["code"]):
+            return False
+        term = whole.candidates[0]["matched"]
+        return (
+            problem.contexts in ({"suspected"}, {"history"}, {"family"})
+            and fold(term) in self._names.wordings(code)
+            and self._names.contexts_in(term) == problem.contexts
         )
 
     def _is_term(self, problem: Problem, written: Match, core: Match) -> bool:

@@ -15,11 +15,15 @@ _UNCHANGED_BY_PREGNANCY = ("O", "P", "Z", "U", "V", "W", "X", "Y")
 
 def hold_back(problems: list[Problem], readings: list[Reading], language: Language) -> None:
     """Nothing is published beside something unread, since that may be a cue for any other part."""
-    for (_, reading), (following, _) in pairwise(zip(problems, readings, strict=True)):
-        if following.whole.joint == "colon" and not reading.unread:  # a heading, though it names a concept
+    for (reading, _), (following, problem) in pairwise(zip(readings, problems, strict=True)):
+        if problem.whole.joint == "colon" and not reading.unread:  # a heading, though it names a concept
             reading.reason, reading.unread = "unclear_context", True
-        elif following.whole.marks[0].cue == CAUSE:  # "anemia por ERC" is no longer plain anaemia
-            reading.reason = reading.reason or "several_problems"
+        elif problem.whole.joint == "with" and reading.assertion == following.assertion == "present":
+            # A cause, or a complication of an acute problem, often changes the code: "anemia por ERC".
+            courses = {language.concepts.course(best_code(r.match) or "") for r in (reading, following)}
+            if problem.whole.marks[0].cue == CAUSE or not courses.isdisjoint(("episode", None)):
+                reading.reason = reading.reason or "several_problems"
+                following.reason = following.reason or "several_problems"
     operated = [any(key.endswith(language.surgery) for m in p.whole.core for key in m.keys) for p in problems]
     if any(operated):  # "colelitiasis, colecistectomía"
         for reading, is_operation in zip(readings, operated, strict=True):

@@ -5,7 +5,7 @@ from clinorm.context.interpretation.assertion import Assertions
 from clinorm.context.interpretation.course import apply_course
 from clinorm.context.interpretation.reading import Reading
 from clinorm.context.language import Language
-from clinorm.context.matches import LIKELY, Matches, best_code, is_read, is_settled, stands
+from clinorm.context.matches import LIKELY, Matches, best_code, in_doubt, is_read, is_settled, stands
 from clinorm.context.scope import Problem
 from clinorm.match.matcher import Match
 
@@ -34,7 +34,9 @@ class Interpreter:
             self._check_code(reading, code)
         is_named = bool(problem.cues and whole.core) and self._assertions.apply(problem, reading)
         words = reading.match
-        if is_named and ((problem.unsure and not reading.holds) or whole.doubt == "real"):
+        if is_named and (
+            (problem.unsure and not self._is_as_written(whole, reading)) or whole.doubt == "real"
+        ):
             reading.reason = "unclear_context"
         elif not is_named and (problem.cues or whole.doubt):
             apply_course(problem, reading, self._matches, self._language)
@@ -44,9 +46,17 @@ class Interpreter:
             reading.reason, reading.unread = "unclear_context", True
         return reading
 
+    def _is_as_written(self, clause: Clause, reading: Reading) -> bool:
+        """Whether the thesaurus words it so, cue and all: "alcohol dependence, in remission"."""
+        return self._names.has_phrase(
+            best_code(reading.match) or "", (clause.words(clause.cued_span),)
+        ) and bool(clause.cues)
+
     def _words(self, problem: Problem) -> Reading:
         whole, match = problem.whole, self._matches.of(problem.whole)
         reading = Reading(whole.core_span, match, match.reason, laterality=whole.laterality)
+        if match.reason is None and match is not self._matches.found[whole.wording]:
+            reading.span = whole.trimmed_span
         if problem.combination and (best_code(match) != problem.combination or not is_settled(match)):
             reading.match = self._matches.led_by(problem.combination, match)._replace(known=False)
             reading.reason = "several_problems"
@@ -55,7 +65,7 @@ class Interpreter:
         elif problem.anchor is not whole and (problem.has_inner_cues or not is_settled(match)):
             own = self._matches.of(problem.anchor)
             if stands(own) and (problem.has_inner_cues or match.confidence < LIKELY / 2):
-                reading.match = own
+                reading.match = in_doubt(own)
             is_denial = problem.has_inner_cues and any(
                 mark.cue.role == "negated"
                 for mark in whole.core

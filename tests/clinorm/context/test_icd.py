@@ -18,6 +18,8 @@ TERMS = {
     "D64.9": "anemia",
     "O99.0": "anemia en el embarazo",
     "Z33.1": "gestante",
+    "H18.6": "queratocono",
+    "R52.9": "dolor",
 }
 
 
@@ -32,10 +34,12 @@ def icd():
     [
         ("psoriasis severa", "present =L40.9"),
         ("depresión severa", "not:F32.9"),
+        ("queratocono oi", "present =H18.6 left"),
+        ("dolor oi", "not:R52.9"),
         ("gestante, anemia", "present =Z33.1 | present =O99.0"),
         ("gestante, psoriasis", "present =Z33.1 | review in_pregnancy"),
         ("no gestante, anemia", "not:O99.0"),
-        ("psoriasis con colangitis", "present =L40.9 | present =K83.0"),
+        ("psoriasis y colangitis", "present =L40.9 | present =K83.0"),
     ],
 )
 def test_case(icd, text, expected):
