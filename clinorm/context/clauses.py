@@ -4,7 +4,18 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from clinorm.context.clause import Clause, Doubt, Joint
-from clinorm.context.cues.marks import CUES, LINKS, PEOPLE, SEPARATORS, TIMES, WORD, WORDS, Cue, Mark
+from clinorm.context.cues.marks import (
+    CUES,
+    DASH_BETWEEN,
+    LINKS,
+    PEOPLE,
+    SEPARATORS,
+    TIMES,
+    WORD,
+    WORDS,
+    Cue,
+    Mark,
+)
 
 # Of separators side by side (", y", "y/o") the later in this list counts.
 _STRENGTH: tuple[Joint, ...] = ("cue", "with", "comma", "stop", "slash", "colon", "and", "or", "but", "nor")
@@ -60,12 +71,12 @@ def _find_answers(text: str, marks: list[Mark]) -> None:
     """In a form ("hta: no dm: sí", "HTA no DM no", "asma (no) gota") a cue speaks of the words before it."""
     in_form = False  # the next cue in this run of words is an answer, or a colon comes first
     for at in range(len(marks) - 1, 0, -1):
-        (start, end, _, cue), previous = marks[at], marks[at - 1].cue.role
+        (start, end, keys, cue), previous = marks[at], marks[at - 1].cue.role
         if cue.role in SEPARATORS:
             in_form = cue.role == "colon"
         elif cue.closing and cue.role in ("negated", "present", "suspected"):
             is_last = at + 1 == len(marks) or marks[at + 1].cue.role in SEPARATORS
-            bracketed = text[start - 1] == "(" and text[end : end + 1] == ")"
+            bracketed = text[start - 1] == "(" and text[end : end + 1] == ")" and marks[0].keys != keys
             if bracketed or (in_form and not is_last and (previous == "colon" or previous in WORDS)):
                 marks[at] = marks[at]._replace(cue=replace(cue, opening=False, before=False, after=True))
             in_form = in_form or (is_last and cue.role != "suspected" and (cue.before or not cue.after))
@@ -78,13 +89,17 @@ def _cut(marks: list[Mark]) -> list[_Piece]:
     for at, mark in enumerate(marks):
         cue = mark.cue
         if cue.role in SEPARATORS:
-            joint, doubt = max(cue.role, joint or "cue", key=_STRENGTH.index), None
+            # In "madre - asma" the dash is a colon, but not in "hta - madre - asma".
+            heads = cue == DASH_BETWEEN and joint is None and not pieces[-1].has_words
+            is_colon = heads and marks[pieces[-1].first - 1].cue != cue
+            joint, doubt = max("colon" if is_colon else cue.role, joint or "cue", key=_STRENGTH.index), None
             continue
         has_words = joint is None and pieces[-1].has_words
         following = marks[at + 1].cue if at + 1 < len(marks) else Cue("stop")
-        looks_back = cue.after and not cue.opening
+        looks_back = cue.after and (not cue.opening or (joint == "cue" and marks[at - 1].keys == mark.keys))
         if has_words and (cue.before or cue.after):
-            looks_back = _looks_back(marks[at - 1].cue, cue, following)
+            in_row = marks[pieces[-1].first].cue == cue and following.role in WORDS  # "(-) hta (-) dm"
+            looks_back = not in_row and _looks_back(marks[at - 1].cue, cue, following)
             joint = None if looks_back else "cue"
             if cue.opening and cue.closing and following.role not in SEPARATORS:
                 pieces[-1].doubt = _doubt_inside(mark, following) or pieces[-1].doubt

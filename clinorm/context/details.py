@@ -13,35 +13,37 @@ class Details:
         self._implied = phrases.implied if is_icd else {}
 
     def variants(self, clause: Clause) -> dict[str | None, str]:
-        """The clause's wording without its details, under None, and with only those of each kind."""
+        """The clause's wording without the details of each kind, and last, under None, without any."""
         kinds = {mark: self._kinds(mark) for mark in clause.core}
         found = set().union(*kinds.values())
         if not found or not any(mark.cue.role in WORDS for mark in clause.core):
             return {}
         variants = {}
-        for kept in (None, *(found - {"unspecified"} if len(found) > 1 else ())):
-            marks = [mark for mark in clause.core if not kinds[mark] or kept in kinds[mark]]
+        for kind in (*sorted(found if len(found) > 1 else ()), None):
+            marks = [mark for mark in clause.core if not _goes(kinds[mark], kind)]
             while marks[-1].cue.role in LINKS | SEPARATORS:
                 marks.pop()
-            variants[kept] = clause.spell(marks)
+            variants[kind] = clause.spell(marks)
         return variants
 
-    def told_apart(self, clause: Clause, whole: Match, code: str) -> set[str]:
-        """The kinds of its details for which the thesaurus may have another code than `code`."""
-        names, details = self._names, [mark for mark in clause.core if self._kinds(mark)]
-        words = content([mark for mark in clause.core if mark not in details])
+    def told_apart(self, clause: Clause, whole: Match, code: str, kind: str | None) -> bool:
+        """Whether the thesaurus may have another code than `code` for a detail that a variant drops."""
+        names = self._names
+        dropped = {mark: kinds for mark in clause.core if _goes(kinds := self._kinds(mark), kind)}
+        words = content([mark for mark in clause.core if mark not in dropped])
         others = {*names.siblings(code), *(candidate["code"] for candidate in whole.candidates)} - {code}
         rivals = [other for other in others if _refines(other, code, names) or names.has_words(other, words)]
-        stated = names.named_details(code).union(*map(names.details, rivals))
-        told = set()
-        for mark in details:
-            kinds = self._kinds(mark)
-            if "implied" in kinds and not code.startswith(self._implied.get(mark.keys, ())):
-                told.add("implied")
-            elif "other" in kinds and any(names.has_phrase(rival, mark.keys) for rival in rivals):
-                told.add("other")
-            told |= kinds & stated - {"implied", "other", "unspecified"}
-        return told
+        stated = names.named_details(code).union(*map(names.details, rivals)) - {
+            "implied",
+            "other",
+            "unspecified",
+        }
+        return any(
+            not kinds.isdisjoint(stated)
+            or ("implied" in kinds and not code.startswith(self._implied.get(mark.keys, ())))
+            or ("other" in kinds and any(names.has_phrase(rival, mark.keys) for rival in rivals))
+            for mark, kinds in dropped.items()
+        )
 
     def _kinds(self, mark: Mark) -> set[str]:
         """Empty if the mark cannot be dropped."""
@@ -55,6 +57,10 @@ class Details:
         # "mmii" and "rodilla d" also name a place.
         is_pure = not others and (len(key) > 4 or key == mark.cue.value or key in self._abbreviations)
         return {kind_of(mark)} if is_pure else set()
+
+
+def _goes(kinds: set[str], dropped: str | None) -> bool:
+    return dropped in kinds if dropped else bool(kinds)
 
 
 def _refines(other: str, code: str, names: Names) -> bool:

@@ -126,7 +126,9 @@ class Grouping:
                 return False
         # History files "hta y dm" under one of the two. That does not make them one concept.
         alone = [self._matches.of(part) for part in parts]
-        if not all(self._stands(range(at, at + 1)) for at in run) or code not in map(best_code, alone):
+        if not all(self._stands(range(at, at + 1)) for at in run):
+            return True
+        if code not in map(best_code, alone) and all(part.joint != "or" for part in parts[1:]):
             return True
         if fold(self._clause(run).wording) in self._names.wordings(code):
             return True

@@ -47,16 +47,16 @@ class Matches:
         return self._chosen[clause]
 
     def _without_details(self, clause: Clause, whole: Match) -> Match:
-        variants = self._variants(clause)
-        if not variants or not stands(match := self.found[variants[None]]):
-            return whole
-        if told := self._details.told_apart(clause, whole, match.candidates[0]["code"]):
-            match = (
-                self.found[variants[kind]] if len(told) == 1 and (kind := told.pop()) in variants else whole
-            )
-        if whole.confidence >= LIKELY and not whole.unexplained and best_code(whole) != best_code(match):
-            return whole
-        return match if match.reason is None or match.confidence > whole.confidence else whole
+        best, is_likely = whole, whole.confidence >= LIKELY and not whole.unexplained
+        for kind, text in self._variants(clause).items():
+            match = self.found[text]
+            if not stands(match) or (is_likely and best_code(match) != best_code(whole)):
+                continue
+            if not self._details.told_apart(clause, whole, match.candidates[0]["code"], kind):
+                if match.reason is None:
+                    return match
+                best = max(best, match, key=lambda match: match.confidence)
+        return best
 
     def is_problem(self, clause: Clause) -> bool:
         """Whether it surely names a problem, with its details or without."""

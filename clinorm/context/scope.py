@@ -4,10 +4,21 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from clinorm.context.clause import Clause, Joint
-from clinorm.context.cues.marks import CAUSE, CONTEXTS, INDIRECT, PEOPLE, SEPARATORS, TIMES, Cue, Role
+from clinorm.context.cues.marks import (
+    CAUSE,
+    CONTEXTS,
+    DASH_BETWEEN,
+    INDIRECT,
+    PEOPLE,
+    SEPARATORS,
+    TIMES,
+    Cue,
+    Role,
+)
 
 _ALTERNATIVE = Cue("suspected")
 _NEITHER = Cue("negated")
+_ANSWERS = (Cue("colon"), DASH_BETWEEN)
 _BREAKS = ("stop", "but")
 
 
@@ -78,7 +89,14 @@ def _spread_forward(problems: list[Problem]) -> None:
             inherited = _still_apply(active, own, joint, heading)
             problem.inherit(inherited, surely)
             if problem.opening:
-                reaching = [cue for cue in problem.opening if cue.before or not cue.after]
+                # Neither a sign nor the "ex" of "exfumador" goes on to the next problem.
+                reaching = [
+                    cue
+                    for cue in problem.opening
+                    if (cue.before or not cue.after)
+                    and not cue.one_word
+                    and cue.role in problem.contexts | TIMES
+                ]
                 heading = problem.anchor.heading or (heading and bool(inherited))
                 active, surely = inherited + reaching, True
             elif not heading and own <= {"negated"} | PEOPLE:
@@ -130,7 +148,7 @@ def _surely_reaches(active: list[Cue], problems: list[Problem], at: int, heading
     if joint in ("or", "nor", "slash") or heading or any(cue.lists for cue in active):
         return True
     if joint != "comma":
-        return not any(cue.weak or cue.role in TIMES for cue in active)
+        return not any(cue.weak or (cue.role in TIMES | {"history"} and not cue.before) for cue in active)
     # After a comma, the conjunction that ends the list tells.
     last = next((p for p in problems[at:] if p.whole.joint != "comma" or p.opening), None)
     if last is None or last.opening:
@@ -147,7 +165,7 @@ def _spread_backward(problems: list[Problem]) -> None:
     for problem in reversed(problems):
         if problem.closing or any(cue.role in CONTEXTS for cue in problem.opening):
             active, surely = problem.closing, True
-            is_answer = any(mark.cue.role == "colon" for mark in problem.whole.marks)  # "hta, dm: no"
+            is_answer = any(mark.cue in _ANSWERS for mark in problem.whole.marks)  # "hta, dm: no"
         elif any(mark.cue.role == "present" and mark.cue.closing for mark in problem.whole.marks):
             active = []
         else:

@@ -75,6 +75,7 @@ class Cue:
 
 
 WORD = Cue("word")
+DASH_BETWEEN = Cue("comma", "dash")  # "hta - dm"
 CAUSE = Cue("resume", "causes")  # "secundaria a"
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, cast
 
-from clinorm.context.cues.marks import CAUSE, CONTEXTS, TIMES, Cue, Role
-from clinorm.context.cues.tokens import DASH, EMPTY, MINUS, NUMBER, TICK, UNREAD, tokens_of
+from clinorm.context.cues.marks import CAUSE, CONTEXTS, DASH_BETWEEN, TIMES, Cue, Role
+from clinorm.context.cues.tokens import DASH, EMPTY, MINUS, NUMBER, PLUS, TICK, UNREAD, tokens_of
 from clinorm.languages.cues import Cues, expand
 from clinorm.text.fold import fold
 
@@ -14,6 +14,7 @@ Phrase = tuple[str, ...]
 # What signs do in every language.
 SIGNS: dict[str, Cue] = {
     ",": Cue("comma"),
+    "-": DASH_BETWEEN,
     ":": Cue("colon"),
     ";": Cue("stop"),
     ".": Cue("stop"),
@@ -22,6 +23,7 @@ SIGNS: dict[str, Cue] = {
     "&": Cue("and"),
     "?": Cue("suspected", opening=True, closing=True, after=True),
     MINUS: Cue("negated", opening=True, closing=True, after=True, weak=True),
+    PLUS: Cue("present", opening=True, closing=True, after=True),
     DASH: Cue("negated", closing=True, after=True, weak=True, unsure=True),
     EMPTY: Cue("negated", opening=True, closing=True, before=True, unsure=True),
     TICK: Cue("present", opening=True, closing=True, before=True),
@@ -77,7 +79,7 @@ class Phrases:
         # Words that hold their own cue, each with the keys of its two halves and the first one's length.
         self.glued: dict[str, tuple[Phrase, int]] = {}
         for role in sorted(CONTEXTS):
-            self.cues[(f"#{role}",)] = Cue(role, opening=True, before=True)
+            self.cues[(f"#{role}",)] = Cue(role, opening=True, before=True, one_word=True)
             for head, *rest in self.of(role, "glued"):
                 self.glued[head + "".join(rest)] = (f"#{role}", "".join(rest)), len(head)
 

@@ -21,7 +21,7 @@ _SOFT = {"resume", "and", "or", "detail"}  # matter only if the whole text is no
 # An ICD code or a long number. A short one inside a phrase is more likely a vertebra or a vitamin.
 _CODE = re.compile(
     r"(?<![\w.])(?:[A-Z]\d\d(?:\.[0-9A-Z]{1,4}|[0-9X][0-9A-Z]{0,3})|\d{6,18})(?!\w)"
-    r"|(?:^|(?<=[(\[])|(?<=[-,:;] ))[A-Z]\d\d(?![\w.])|(?<= )[A-Z]\d\d$",
+    r"|(?:^|(?<=[(\[])|(?<=[-,:;] ))[A-Z]\d\d(?![\w.])|(?<= )(?![BLT])[A-Z]\d\d$",
     re.IGNORECASE,
 )
 _ASIDE = Cue("filler", closing=True)
@@ -141,11 +141,13 @@ class Scanner:
         start, _, key = tokens[first]
         if cue.role in SEPARATORS and key.isalpha():
             return cue if _joins(cue, text, tokens, first, last) else WORD
-        if cue.one_word and last + 2 < len(tokens):
+        if cue.one_word and key[0] != "#" and last + 2 < len(tokens):
             following = self._trie.get(tokens[last + 2][2], {}).get(_ENDS_HERE, WORD)
             return cue if following.role in SEPARATORS else WORD
         if key == "?" and text[start] == "¿":
             return replace(cue, before=True, after=False)
+        if key == PLUS and first and tokens[first - 1][2] in self._tested:
+            return WORD  # "VIH +" may have a code of its own
         return _dash(text, tokens) if key == DASH else cue
 
 

@@ -121,4 +121,4 @@ def _sign(text: str, at: int, previous: Token | None) -> str | None:
         return PLUS if sign == "+" else DASH
     if sign == "+":
         return "+"
-    return "," if left.isspace() or sign in "–—" else None
+    return "-" if left.isspace() or sign in "–—" else None

@@ -32,6 +32,10 @@ def apply_course(problem: Problem, reading: Reading, matches: Matches, language:
     concepts, code = language.concepts, best_code(reading.match)
     course = concepts.course(code) if code and stands(reading.match) else None
     contexts, reason = problem.contexts, None
+    if course == "lifelong" and contexts == {"history"} and not problem.whole.cues and problem.unsure:
+        reading.holds = True  # "ex fumador, hta": whether or not the cue reaches it, it is there
+        reading.assertion = "history" if goes_on(problem.cues, course) else "present"
+        contexts = frozenset()
     if not contexts and (
         time := next((t for t in _MEANINGS if any(c.role == t for c in problem.cues)), None)
     ):

@@ -15,8 +15,12 @@ _UNCHANGED_BY_PREGNANCY = ("O", "P", "Z", "U", "V", "W", "X", "Y")
 
 def hold_back(problems: list[Problem], readings: list[Reading], language: Language) -> None:
     """Nothing is published beside something unread, since that may be a cue for any other part."""
-    for (reading, _), (following, problem) in pairwise(zip(readings, problems, strict=True)):
-        if problem.whole.joint == "colon" and not reading.unread:  # a heading, though it names a concept
+    for (reading, previous), (following, problem) in pairwise(zip(readings, problems, strict=True)):
+        # A heading may name a concept, alone or with the list's first item: "cribado: cáncer, gota".
+        heads_list = problem.whole.joint not in ("stop", "but") and any(
+            mark.cue.role == "colon" for mark in previous.whole.core
+        )
+        if (problem.whole.joint == "colon" or heads_list) and not reading.unread:
             reading.reason, reading.unread = "unclear_context", True
         elif problem.whole.joint == "with" and reading.assertion == following.assertion == "present":
             # A cause, or a complication of an acute problem, often changes the code: "anemia por ERC".
