@@ -9,7 +9,7 @@ from clinorm import Normalizer
 from clinorm.errors import DamagedModel
 from clinorm.languages.pack import read_site_files
 from clinorm.thesaurus import Concept, HistoryRow
-from clinorm_schemas.results import MAX_TEXT_LENGTH
+from clinorm_schemas.results import MAX_FINDINGS, MAX_TEXT_LENGTH
 from clinorm_trainer.options import TrainingOptions
 from clinorm_trainer.train import train
 from tests import sample
@@ -99,8 +99,8 @@ def test_spans_point_into_the_untouched_text(normalizer, text, spans):
 
 
 def test_the_longest_list_gives_a_finding_for_each_problem(normalizer):
-    [result] = normalizer.normalize([", ".join(["hta", "gota"] * 90)])
-    assert [finding["code"] for finding in result["findings"]] == ["I10", "M10.9"] * 90
+    [result] = normalizer.normalize([", ".join(["hta", "gota"] * (MAX_FINDINGS // 2))])
+    assert [finding["code"] for finding in result["findings"]] == ["I10", "M10.9"] * (MAX_FINDINGS // 2)
 
 
 def test_results_share_nothing_that_a_caller_could_change(normalizer):

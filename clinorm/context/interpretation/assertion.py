@@ -67,7 +67,9 @@ class Assertions:
                     reading.assertion = "present"
                 return whole
             if self._is_cued_term(problem, whole, core):
-                reading.holds = True
+                # A past entry tells which concept is meant, but only the thesaurus that it is true.
+                first = whole.candidates[0]
+                reading.holds = fold(first["matched"]) in self._names.wordings(first["code"])
                 return whole
         if written and self._is_term(problem, written, core):
             reading.holds = True
@@ -97,13 +99,12 @@ class Assertions:
 
     def _is_cued_term(self, problem: Problem, whole: Match, core: Match) -> bool:
         """Whether the cue leads to another concept, through a term that has it: "sospecha de covid"."""
-        if whole.reason or not stands(core) or best_code(core) == (code := whole.candidates[0]["code"]):
+        if not stands(whole) or not stands(core) or best_code(core) == (code := best_code(whole) or ""):
             return False
-        term = whole.candidates[0]["matched"]
-        return (
-            problem.contexts in ({"suspected"}, {"history"}, {"family"})
-            and fold(term) in self._names.wordings(code)
-            and self._names.contexts_in(term) == problem.contexts
+        term, roles = whole.candidates[0]["matched"], problem.contexts
+        return self._names.contexts_in(term) == roles and (
+            roles == {"suspected"}
+            or (roles in ({"history"}, {"family"}) and fold(term) in self._names.wordings(code))
         )
 
     def _is_term(self, problem: Problem, written: Match, core: Match) -> bool:
