@@ -49,7 +49,7 @@ def committed_lag(settings: Settings, topics: list[str]) -> dict[str, int]:
     """As the broker sees it, so it also counts partitions that no worker has."""
     lag = dict.fromkeys(topics, 0)
     with kafka.explained(settings), closing(kafka.consumer(settings)) as client:
-        layouts = kafka.TopicWatch(settings, settings.input_topics).look(KAFKA_TIMEOUT)
+        layouts = kafka.TopicWatch(settings, topics).look(KAFKA_TIMEOUT)
         partitions = kafka.partitions_of(client, topics, KAFKA_TIMEOUT)
         for partition in client.committed(partitions, KAFKA_TIMEOUT):
             oldest, end = kafka.span_of(client, partition, KAFKA_TIMEOUT)
