@@ -16,7 +16,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from numba.core.dispatcher import Dispatcher
 
 from clinorm.kernels.cache import PRECOMPILED, KernelCache
 from clinorm.kernels.processors import PROCESSORS
@@ -57,7 +56,7 @@ def calls_so_far() -> Calls:
         for name, module in list(sys.modules.items())
         if name.startswith("clinorm")
         for value in vars(module).values()
-        if isinstance(value, Dispatcher) and isinstance(value._cache, KernelCache)
+        if isinstance(getattr(value, "_cache", None), KernelCache)
     )
     return {
         f"{kernel.__module__}:{kernel.__name__}": kernel.signatures for kernel in kernels if kernel.signatures

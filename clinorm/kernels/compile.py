@@ -23,6 +23,7 @@ _OPTIONS: dict[str, Any] = {
 }
 # Code that makes no array can skip counting references to those that it is passed.
 _NO_ARRAYS: dict[str, Any] = {"_nrt": False, "forceinline": True}
+_PART: dict[str, Any] = {"no_cpython_wrapper": True, "pipeline_class": PartCompiler}
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -39,6 +40,4 @@ def inner_kernel(function: Function) -> Function:
 
 def shared_kernel(function: Function) -> Function:
     """A part of kernels, here or in other files, that makes no array. Python must never call it."""
-    return numba.njit(**_OPTIONS, **_NO_ARRAYS, no_cpython_wrapper=True, pipeline_class=PartCompiler)(
-        function
-    )
+    return numba.njit(**_OPTIONS, **_NO_ARRAYS, **_PART)(function)

@@ -6,7 +6,9 @@ from clinorm.kernels.compile import shared_kernel
 
 
 @shared_kernel
-def keep_in_order(item: int, value: float, held: int, items: np.ndarray, values: np.ndarray) -> None:
+def keep_in_order(
+    item: int, value: float | np.floating, held: int, items: np.ndarray, values: np.ndarray
+) -> None:
     """Puts an item among the `held` ones, highest value first. If `items` is full, the lowest drops out."""
     place = held
     while place > 0 and values[place - 1] < value:

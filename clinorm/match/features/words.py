@@ -37,9 +37,9 @@ def shapes_of(spellings: Rows, marks: Sequence[int] | np.ndarray) -> np.ndarray:
 @inner_kernel
 def _pack_letters(spellings: Rows, shapes: np.ndarray) -> None:
     for word in range(len(shapes)):
-        shape, first, previous = shapes[word], spellings.starts[word], 0
+        shape, first, previous = shapes[word], spellings.starts[word], np.int64(0)
         for place in range(shape.length + 1):
-            letter = np.int64(spellings.values[first + place]) if place < shape.length else 0
+            letter = np.int64(spellings.values[first + place]) if place < shape.length else np.int64(0)
             bit, previous = ((previous << LETTER_BITS) + letter) * _BIGRAM_HASH >> 9 & 127, letter
             if bit < 64:
                 shape.bigrams |= np.uint64(1 << bit)

@@ -110,7 +110,7 @@ def _gather(
 
 
 @shared_kernel
-def _place(concept: int, span: np.ndarray, room: int, concepts: np.ndarray) -> int:
+def _place(concept: int, span: np.ndarray, room: np.int64, concepts: np.ndarray) -> int:
     """The concept's row in an entry's span. If it has none and the span has less than `room`, it gets one."""
     start, end = span[0], span[1]
     for place in range(start, end):

@@ -135,8 +135,8 @@ def _keep_best(reached: int, limit: int, memory: _Search) -> int:
         best = max(best, sums[place])
         memory.partial[touched[place]] = 0
     scale = np.float32(_BINS - 1) / best
-    for level in range(_BINS):
-        histogram[level] = 0
+    for number in range(_BINS):
+        histogram[number] = 0
     for place in range(reached):
         histogram[np.uint32(sums[place] * scale)] += 1
     edge, room = _BINS - 1, limit
