@@ -9,7 +9,8 @@ from clinorm import Normalizer
 from clinorm.errors import DamagedModel
 from clinorm.languages.pack import read_site_files
 from clinorm.thesaurus import Concept, HistoryRow
-from clinorm_schemas.results import MAX_FINDINGS, MAX_TEXT_LENGTH
+from clinorm_schemas.rejected import MAX_FINDINGS
+from clinorm_schemas.results import MAX_TEXT_LENGTH
 from clinorm_trainer.options import TrainingOptions
 from clinorm_trainer.train import train
 from tests import sample
@@ -265,3 +266,12 @@ def test_a_dropped_model_is_freed_at_once_without_the_cycle_collector(model_path
     matcher = weakref.ref(normalizer.matcher)
     del normalizer
     assert matcher() is None
+
+
+def test_a_site_s_weak_filler_and_its_other_phrases_are_read(tmp_path):
+    path = tmp_path / "de.toml"
+    path.write_text(
+        '[negated]\nbefore = ["kein"]\n[filler]\nopening = ["Patient mit"]\nclosing = ["stabil"]\nweak = ["stabil"]'
+    )
+    normalizer = small_model("de", GERMAN, site_files=read_site_files([], [path]))
+    assert read(normalizer, "Patient mit Gicht, stabil") == "present =gout"

@@ -3,7 +3,7 @@
 from clinorm.context.cues.marks import INDIRECT, TIMES
 from clinorm.context.interpretation.reading import Reading
 from clinorm.context.language import Language
-from clinorm.context.matches import LIKELY, Matches, best_code, is_settled, stands
+from clinorm.context.matches import LIKELY, Matches, best_code, in_doubt, is_settled, stands
 from clinorm.context.scope import Problem
 from clinorm.match.matcher import Match
 from clinorm.text.fold import fold
@@ -39,9 +39,11 @@ class Assertions:
         written = wholes[0] if clause.cues else None
         wholes.sort(key=lambda whole: (not whole.known, whole.reason is not None, -whole.confidence))
 
-        if clause is problem.whole and (named := self._named(problem, reading, written, wholes)):
-            reading.span = clause.cued_span
-            reading.match, reading.reason = named, named.reason
+        if named := self._named(problem, reading, written, wholes):
+            if clause is problem.whole:
+                reading.span, reading.match, reading.reason = clause.cued_span, named, named.reason
+            else:
+                reading.match = in_doubt(named)
             return True
         if roles & INDIRECT:  # what a coder would code here is the whole phrase, as "risk of falls" is
             reading.reason = "other_person" if "other_person" in roles else "not_a_diagnosis"
