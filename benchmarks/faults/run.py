@@ -12,7 +12,6 @@ from typing import NamedTuple
 from benchmarks.cluster import Cluster, WorkerProcess, fresh_settings, wait_for
 from benchmarks.traffic import Feed, Ledger
 from clinorm.model.file import read_manifest
-from clinorm.settings import Settings
 from clinorm.stream import kafka
 from deploy import stack
 
@@ -62,7 +61,7 @@ class Run:
         first = self._start(stack.Kafka(self.folder / "kafka", properties=properties))
         others = [self._start(first.another(self.folder / f"kafka-{node}", node)) for node in (2, 3)]
         self._broker = first.address
-        admin = kafka.admin(Settings(kafka=first.address))
+        admin = kafka.admin(fresh_settings(first.address, self.folder))
         wait_for(lambda: len(admin.list_topics(timeout=60).brokers) == 3)
         return [first, *others]
 

@@ -10,7 +10,6 @@ from confluent_kafka import OFFSET_END, TopicPartition
 from benchmarks.cluster import wait_for
 from benchmarks.faults.run import Run
 from clinorm.stream import kafka
-from clinorm_schemas.decisions import Decision
 from clinorm_worker.commands.send import send_entries
 
 
@@ -76,9 +75,16 @@ def partitions_added(run: Run) -> None:
         run.feed.reconnect()
         run.feed.send(100)
     text = "tensión por las nubes"
-    decision = Decision(id="d", action="code", text=text, codes=("I10",), author="a", time=datetime.now(UTC))
+    decision = {
+        "id": "d",
+        "action": "code",
+        "text": text,
+        "codes": ["I10"],
+        "author": "a",
+        "time": datetime.now(UTC),
+    }
     client = kafka.producer(settings)
-    client.produce(settings.decisions_topic, decision.to_json(), decision.id, partition=1)
+    client.produce(settings.decisions_topic, orjson.dumps(decision), "d", partition=1)
     client.flush()
     run.recover()
     question = orjson.dumps({"text": text})
