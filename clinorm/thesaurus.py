@@ -26,6 +26,7 @@ class Concept:
     origins: dict[str, Origin] = field(default_factory=dict)  # of each term that is not the list's own
     course: Course | None = None
     history_codes: dict[str, str] = field(default_factory=dict)  # by assertion: history, family
+    display: str | None = None  # in place of the first term, where that names only a part of the concept
 
     def origin(self, term: str) -> Origin:
         return self.origins.get(term, "list")

@@ -46,7 +46,7 @@ class Concepts:
         details = [orjson.dumps([c.terms, c.parents]) for c in concepts]
         return cls(
             codes=[c.code for c in concepts],
-            displays=[c.terms[0] for c in concepts],
+            displays=[c.display or c.terms[0] for c in concepts],
             systems=[list(system) for system in systems],
             system_of=np.array(system_of, np.int32),
             is_selectable=np.array([c.selectable for c in concepts]),

@@ -9,6 +9,7 @@ from clinorm.languages.starter import read_starter
 from clinorm.thesaurus import Concept, HistoryRow
 from clinorm_trainer.corpus.enrich import enriched
 from clinorm_trainer.corpus.history import count_history
+from clinorm_trainer.corpus.starter import starter_thesaurus
 from clinorm_trainer.corpus.terms import Corpus
 from clinorm_trainer.options import TrainingOptions
 
@@ -34,6 +35,14 @@ def test_each_edition_gets_its_own_code(system, code):
     thesaurus = laid_over({"E149": "uno", "E11.9": "dos"}, system)
     assert [c.code for c in thesaurus.values() if "diabetes mellitus" in c.terms] == [code]
     assert (thesaurus[code].origin("diabetes mellitus"), thesaurus[code].course) == ("starter", "lifelong")
+
+
+def test_a_code_of_several_problems_is_not_shown_as_one_of_them():
+    alone = enriched(starter_thesaurus(read_starter(Pack("es")), ICD10), TrainingOptions("es"))
+    assert alone["R05"].display == "tos"
+    assert set(alone["R11"].display.split(" / ")) == {"náuseas", "vómitos"}
+    assert {"enfermedad de Fabry", "enfermedad de Gaucher"} <= set(alone["E75.2"].display.split(" / "))
+    assert laid_over({"R11": "Náusea y vómito"}, ICD10)["R11"].display is None
 
 
 def test_history_codes_are_given_only_where_the_list_has_them():

@@ -13,6 +13,7 @@ from clinorm.thesaurus import Concept, Course, Thesaurus
 _SHORT = 5  # letters; a wording this short is too often another thing's initials to link two vocabularies
 _USUAL = 2 / 3  # of a code's wordings, whose course is then the code's
 _LEAST_SHARED = 20  # problems, from which a thesaurus's codes can be told to be ICD's
+_MOST_NAMES = 3  # in the display of a code that several problems share
 
 Key = frozenset[str]  # a wording's words
 
@@ -45,6 +46,7 @@ def add_starter(thesaurus: Thesaurus, problems: Sequence[Problem], lexicon: Lexi
     find = _finder(thesaurus, icd, system)
     given: dict[Key, list[tuple[Concept, str, bool]]] = defaultdict(list)
     courses: dict[str, Counter[Course | None]] = defaultdict(Counter)
+    untitled: dict[str, list[Problem]] = defaultdict(list)  # by code, where no list gives it a name
     for problem, shared in zip(problems, sharing, strict=True):
         coded = find(problem.codes)
         concept = coded or _linked(problem, shared)
@@ -52,6 +54,8 @@ def add_starter(thesaurus: Thesaurus, problems: Sequence[Problem], lexicon: Lexi
             courses[one.code][problem.course] += len(problem.wordings) + 1
         if concept is None:
             continue
+        if concept.origin(concept.terms[0]) == "starter":
+            untitled[concept.code].append(problem)
         if coded:
             found = {name: find(codes) for name, codes in problem.history_codes.items()}
             concept.history_codes = {n: c.code for n, c in found.items() if c} | concept.history_codes
@@ -66,6 +70,21 @@ def add_starter(thesaurus: Thesaurus, problems: Sequence[Problem], lexicon: Lexi
         _add_wordings(uses, owners[words], words, key)
     for code, given_courses in courses.items():
         thesaurus[code].course = thesaurus[code].course or _one_course(given_courses)
+    for code, own in untitled.items():
+        thesaurus[code].display = _display(own, key)
+
+
+def _display(problems: list[Problem], key: Callable[[str], Key]) -> str:
+    """Names the broadest problems of a code. One name alone would show Gaucher's disease as Fabry's."""
+    names = [key(problem.name) for problem in problems]
+    broadest = [problem for problem in problems if not any(name < key(problem.name) for name in names)]
+    broadest.sort(key=lambda p: (-sum(key(p.name) < name for name in names), -len(p.wordings)))
+    shown, said = [], set[Key]()
+    for problem in broadest:
+        if key(problem.name) not in said:
+            shown.append(problem.name)
+            said.update(map(key, [problem.name, *problem.wordings]))
+    return " / ".join(shown[:_MOST_NAMES] + ["…"] * (len(shown) > _MOST_NAMES))
 
 
 def _one_course(wordings: Counter[Course | None]) -> Course | None:

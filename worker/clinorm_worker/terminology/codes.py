@@ -79,7 +79,7 @@ def _why_invalid(
         return f"This code is written {published}."
     if not (abstract or concepts.selectable(code)):
         return "This is a category; a more specific code is needed."
-    if display and fold(display) not in map(fold, concepts.terms(code)):
+    if display and fold(display) not in map(fold, [concepts.coding(code)["display"], *concepts.terms(code)]):
         return "The display is not one of this code's terms."
     return None
 
