@@ -271,7 +271,8 @@ def test_a_dropped_model_is_freed_at_once_without_the_cycle_collector(model_path
 def test_a_site_s_weak_filler_and_its_other_phrases_are_read(tmp_path):
     path = tmp_path / "de.toml"
     path.write_text(
-        '[negated]\nbefore = ["kein"]\n[filler]\nopening = ["Patient mit"]\nclosing = ["stabil"]\nweak = ["stabil"]'
+        '[negated]\nbefore = ["kein"]\n'
+        '[filler]\nopening = ["Patient mit"]\nclosing = ["stabil"]\nweak = ["stabil"]'
     )
     normalizer = small_model("de", GERMAN, site_files=read_site_files([], [path]))
     assert read(normalizer, "Patient mit Gicht, stabil") == "present =gout"
