@@ -202,11 +202,11 @@ def test_replay_of_a_model_answers_again_above_what_stands(cluster, settings, no
 
 
 def test_replay_renews_the_models_findings_and_keeps_the_coders(cluster, settings, normalizer):
-    """The bad model also took `asma, vahído` for one problem, which the good one does not."""
-    texts = {"fiebre; soponcio": "soponcio", "fiebre; asma, vahído": "asma, vahído"}
+    """The bad model also took `asma, epoc` for one problem, which the good one does not."""
+    texts = {"fiebre; vahído": "vahído", "fiebre; asma, epoc": "asma, epoc"}
     made = [decision(span, "R55") for span in texts.values()]
     send_records(settings, [(settings.decisions_topic, d.id.encode(), d.to_json(), None) for d in made])
-    bad = normalizer.normalize(["fiebre; soponcio"] * 2, texts)
+    bad = normalizer.normalize(["fiebre; vahído"] * 2, texts)
     for result in bad:
         result |= {"text": result["id"], "model": "bad", "revision": 1, "sequence": 1}
         normalizer.assign(result["findings"][0], "I10")

@@ -4,10 +4,10 @@ from clinorm_schemas.standing import REPLAY, standing
 
 
 def test_a_replays_findings_stand_with_the_coders_whatever_comes_after(bench, normalizer):
-    [bad] = normalizer.normalize(["fiebre; soponcio"], ["a"])
+    [bad] = normalizer.normalize(["fiebre; vahído"], ["a"])
     normalizer.assign(bad["findings"][0], "I10")
     topic = [bench.take(bad := bad | {"model": "bad", "revision": 1})]
-    bench.decide(bench.rows()[0], "R55")
+    bench.decide(bench.rows("coded", "vahído")[0], "R55")
     [decided] = bench.sent().values()
     topic += [bench.arrive("a", bad["text"], sequence=REPLAY), bench.take(decided), bench.take(bad)]
     topic += bench.sent().values()
