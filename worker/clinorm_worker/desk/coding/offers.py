@@ -43,13 +43,13 @@ def alike(desk: Desk, decision: Decision) -> list[Row]:
         return []
     kinship, decided = desk.families.kinship(desk.normalizer), [fold(decision.text)]
     likeness = kinship.likeness
-    [gist], [family] = likeness.gists(decided), kinship.families(decided)
+    [gist], [(family, _)] = likeness.gists(decided), kinship.of(decided)
     agreed = decision.codes == (family.partition("|")[0],)
     query = (
         f"SELECT wording, entries FROM rows WHERE +{WAITING} AND {IN_QUEUE} AND wording IN"
         f" (SELECT wording FROM {BY_FAMILY} AND family = ?1"
         f" UNION SELECT wording FROM rows INDEXED BY rows_by_plain WHERE {WAITING} AND plain = ?2)"
-        " ORDER BY plain != ?2, entries DESC, noise, wording LIMIT ?3"
+        " ORDER BY plain != ?2, entries DESC, confidence DESC, wording LIMIT ?3"
     )
     counts = dict(desk.db.execute(query, (family if agreed else None, gist.plain, 2 * MOST_AT_ONCE)))
     items = []

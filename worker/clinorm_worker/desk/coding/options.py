@@ -48,10 +48,10 @@ def search(text: str, normalizer: "Normalizer") -> dict[str, Any]:
     """`at` is the option that Enter takes. For a typed code that is the code itself, or none."""
     text, concepts = text.strip(), normalizer.concepts
     code = code_in(text, normalizer)
-    if code in concepts:
+    if code and code in concepts:
         return {"options": [_option(c, normalizer) for c in [code, *concepts.children(code)]], "at": 0}
     # Search's scores only give the order, and beside the model's they would be taken for confidences.
-    found = [
+    found: list[Option] = [
         _option(match["code"], normalizer)
         | _evidence(None if code else match, text)
         | {"score": None, "missing": []}

@@ -18,7 +18,11 @@ View = Literal["queue", "flagged", "audit", "coded", "decisions", "overview"]
 
 PAGE = 40
 # The numbers of the entries that have ?1 as their id, or ?2 in their patient.
-_NAMED = "SELECT n FROM entries WHERE id = ?1 UNION SELECT entry FROM patients WHERE key = ?2"
+# The limit is for a value that many patients share, such as their sex.
+_NAMED = (
+    "SELECT n FROM entries WHERE id = ?1"
+    " UNION SELECT entry FROM (SELECT entry FROM patients WHERE key = ?2 LIMIT 1000)"
+)
 
 
 def listing(desk: Desk, view: View, text: str, offset: int) -> dict[str, Any]:

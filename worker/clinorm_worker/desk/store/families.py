@@ -46,18 +46,18 @@ class Families:
         return [value for (value,) in self._db.execute(query, parameters)]
 
     def _assign(self, wordings: Sequence[str], kinship: Kinship) -> None:
-        found = zip(kinship.families(wordings), kinship.likeness.gists(wordings), wordings, strict=True)
+        found = zip(kinship.of(wordings), kinship.likeness.gists(wordings), wordings, strict=True)
         self._db.executemany(
-            f"UPDATE rows SET family = ?1, plain = ?2, noise = ?3 WHERE wording = ?4 AND {WAITING}"
+            f"UPDATE rows SET family = ?1, plain = ?2, confidence = ?3 WHERE wording = ?4 AND {WAITING}"
             " AND (family, plain) IS NOT (?1, ?2)",
-            [(family, gist.plain, gist.noise + len(gist.plain.split()), w) for family, gist, w in found],
+            [(kin.family, gist.plain, kin.confidence, w) for kin, gist, w in found],
         )
 
     def _choose_head(self, family: str) -> None:
-        """The row that a coder is asked about first: a live one, then the commonest, then the cleanest."""
+        """The row that a coder is asked about first: a live one, then the commonest, then the clearest."""
         query = (
             f"SELECT wording, entries, alike FROM {BY_FAMILY} AND family = ?"
-            " ORDER BY live > 0 DESC, entries DESC, noise, first"
+            " ORDER BY live > 0 DESC, entries DESC, confidence DESC, first"
         )
         members = self._db.execute(query, (family,)).fetchall()
         others = sum(entries for _, entries, _ in members[1:])

@@ -6,7 +6,7 @@ so kin are offered together only once a coder has chosen that very concept.
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 
 RIVAL = 0.05  # the least score of another candidate whose title's words count
 SHORTEST_UNKNOWN = 5  # letters in an unknown word that counts; shorter ones are scraps such as "pp" and "dc"
+
+
+class Kin(NamedTuple):
+    family: str  # the concept's code, a bar, and the further words that count; or else the plain words
+    confidence: float  # the model's, in its first candidate
 
 
 class Kinship:
@@ -36,10 +41,9 @@ class Kinship:
         self._terms = lru_cache(5000)(self._read_terms)
         self._nearby = lru_cache(5000)(self._read_siblings)
 
-    def families(self, wordings: Sequence[str]) -> list[str]:
-        """For each wording its concept's code, a bar, and its further words that count; or else its gist."""
-        matches = self._matcher.match(wordings)
-        return [self._family(w, match.candidates) for w, match in zip(wordings, matches, strict=True)]
+    def of(self, wordings: Sequence[str]) -> list[Kin]:
+        matches = zip(wordings, self._matcher.match(wordings), strict=True)
+        return [Kin(self._family(wording, match.candidates), match.confidence) for wording, match in matches]
 
     def _family(self, wording: str, candidates: Sequence[Candidate]) -> str:
         [gist], words = self.likeness.gists([wording]), self.likeness.meanings(wording)

@@ -25,7 +25,6 @@ _IDLE_CUES = [("filler", "closing"), ("details", "severity"), ("details", "contr
 class Gist(NamedTuple):
     plain: str  # the words that count, sorted
     idle: frozenset[str]  # the others
-    noise: int  # how far the wording is from the plainest way to say it
 
 
 class Likeness:
@@ -45,9 +44,11 @@ class Likeness:
         self._synonyms = {word: f"={n}" for n, words in enumerate(sets) for word in words if uses[word] == 1}
 
         usage = knowledge.words.usage[: len(vocabulary.words)]
-        self._by_initial: dict[str, list[str]] = {}
+        self._by_start: dict[str, list[str]] = {}
         for number in np.argsort(-usage["terms"], kind="stable").tolist():
-            self._by_initial.setdefault(vocabulary.words[number][0], []).append(vocabulary.words[number])
+            word = vocabulary.words[number]
+            for start in {word[0], word[1:4]}:  # the second is for a slip in the first letter
+                self._by_start.setdefault(start, []).append(word)
 
         fillers = _idle_phrases(normalizer.manifest.get("cues") or {})
         self._fillers = {tuple(self._words(fold(text))) for text in fillers if "#" not in text}
@@ -93,9 +94,8 @@ class Likeness:
             else:
                 counting.append(words[place])
             place += size or 1
-        slips = sum(token not in self._vocabulary.forms for token in wording.split())
         plain = " ".join(sorted(self._bound(counting or words)))
-        return Gist(plain or wording, frozenset(idle - self._negations), slips + len(idle))
+        return Gist(plain or wording, frozenset(idle - self._negations))
 
     def _idle_run(self, words: Sequence[str], place: int) -> int:
         """How many words from here on change no code."""
@@ -130,9 +130,9 @@ class Likeness:
         if word in self._vocabulary.numbers or len(word) < ONE_SLIP or lexicon.is_medical_word(word):
             return word
         slips = 1 if len(word) < TWO_SLIPS else 2
-        near = process.extractOne(
-            word, self._by_initial.get(word[0], ()), scorer=OSA.distance, score_cutoff=slips
-        )
+        starts = (word[0], word[1:4], word[:3], word[2:5]) if slips > 1 else (word[0],)
+        known = [each for start in starts for each in self._by_start.get(start, ())]
+        near = process.extractOne(word, known, scorer=OSA.distance, score_cutoff=slips)
         return near[0] if near and not lexicon.opposed(word, near[0]) else word
 
 

@@ -28,11 +28,11 @@ CREATE TRIGGER mention_removed AFTER DELETE ON mentions WHEN old.kind != 'via' B
 END;
 
 -- Waiting wordings that say the same share a `family`, which is NULL until it has been worked out. Those that
--- differ only by typos, order and idle words share `plain`. `noise` counts a wording's slips and words. A
+-- differ only by typos, order and idle words share `plain`. `confidence` is the model's, for the wording. A
 -- family's head has the entries of its other rows in `alike`.
 ALTER TABLE rows ADD COLUMN family TEXT;
 ALTER TABLE rows ADD COLUMN plain TEXT;
-ALTER TABLE rows ADD COLUMN noise INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE rows ADD COLUMN confidence REAL NOT NULL DEFAULT 0;
 ALTER TABLE rows ADD COLUMN alike INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX rows_by_family ON rows (family, wording) WHERE kind = 'review' AND variant = '';
 CREATE INDEX rows_by_plain ON rows (plain) WHERE kind = 'review' AND variant = '';

@@ -3,6 +3,7 @@
 import tomllib
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from clinorm_schemas.results import REASONS
 
@@ -11,7 +12,7 @@ SEPARATORS = {"en": ",", "es": ";", "fr": ";"}
 
 
 @cache
-def phrases(language: str) -> dict[str, dict[str, str]]:
+def phrases(language: str) -> dict[str, Any]:
     """By group and name. The English reasons for review are the schema's own."""
     groups = tomllib.loads((Path(__file__).parent / f"{language}.toml").read_text("utf-8"))
     return {"reasons": REASONS} | groups
