@@ -83,6 +83,7 @@ def test_undo_reaches_neither_a_colleagues_new_decision_nor_the_last_coders_step
         coder.look_up(f"turnos {text}", 1)
         coder.press("1")
     coder.go_to("Decisions")
+    expect(coder.page.locator("#keys button")).to_have_text(["XMark", "UUndo selected", "?All keys"])
     other = Coder(browser, desk, "second")
     other.look_up("turnos suyos", 1)
     other.press("1")

@@ -46,13 +46,14 @@ class Kinship:
         return [Kin(self._family(wording, match.candidates), match.confidence) for wording, match in matches]
 
     def _family(self, wording: str, candidates: Sequence[Candidate]) -> str:
-        [gist], words = self.likeness.gists([wording]), self.likeness.meanings(wording)
+        [gist] = self.likeness.gists([wording])
+        words = set(gist.plain.split())
         code = candidates[0]["code"] if candidates else None
         if code is None or not any(term <= words for term in self._terms(code)):
             return gist.plain
         rivals = (self._terms(other["code"])[0] for other in candidates[1:] if other["score"] >= RIVAL)
         nearby = self._nearby(code).union(*rivals)
-        further = set(gist.plain.split()).difference(*self._terms(code))
+        further = words.difference(*self._terms(code))
         return f"{code}|{' '.join(sorted(word for word in further if word in nearby or self._counts(word)))}"
 
     def _counts(self, word: str) -> bool:
@@ -61,7 +62,8 @@ class Kinship:
         return word in self._telling or is_unknown or "_" in word
 
     def _read_terms(self, code: str) -> list[set[str]]:
-        return [self.likeness.meanings(fold(term)) for term in self._concepts.terms(code)]
+        gists = self.likeness.gists([fold(term) for term in self._concepts.terms(code)])
+        return [set(gist.plain.split()) for gist in gists]
 
     def _read_siblings(self, code: str) -> set[str]:
         return set(map(self.likeness.meaning, self.likeness.words_beside(code)))

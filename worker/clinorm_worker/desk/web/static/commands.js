@@ -66,7 +66,7 @@ export const COMMANDS = [
   { name: "help", keys: ["?"], bar: true, run: () => $("#help").showModal() },
 ];
 
-export const isAvailable = (command) => command.when?.() ?? true;
+export const isAvailable = (command) => !command.when || command.when();
 
 export function run(command, key, shift = false) {
   if (command.typing) command.run();
