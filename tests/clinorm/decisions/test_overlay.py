@@ -99,7 +99,7 @@ def test_a_code_that_is_always_checked_needs_a_decision_for_each_entry(later):
 
 def test_undo_overrides_a_model_that_learned_the_decision_for_its_variants_too(later):
     learned = decision("soponcio", "R55", id="learned")
-    texts = "soponcio", "soponcios", "síncope"
+    texts = "soponcio", "soponcio leve", "síncope"
     assert field(decided(later, [learned], *texts), "code") == ["R55"] * 3
     assert field(decided(later, [learned, undo(learned)], *texts), "reason") == ["decision_undone"] * 2 + [
         None

@@ -117,9 +117,9 @@ def test_undo_reaches_variants_that_a_model_coded_from_the_lesson_even_after_a_r
     learned = decision("soponcio", "R55", id="learned")
     bench.desk.journal.record([learned], unsent=False)
     bench.normalizer = later
-    assert bench.arrive("variant", "soponcios")["status"] == "coded"
+    assert bench.arrive("variant", "soponcio leve")["status"] == "coded"
     for entry_id, matched in [("hidden", "…"), ("hidden and unrelated", "desmayo …")]:
-        [result] = later.normalize(["soponcios"], [entry_id])
+        [result] = later.normalize(["soponcio leve"], [entry_id])
         result["findings"][0]["candidates"][0]["matched"] = matched
         bench.take(result)
     bench.arrive("unrelated", "síncope")

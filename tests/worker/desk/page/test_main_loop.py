@@ -34,7 +34,7 @@ def test_a_decision_answers_the_queue_then_workers_then_teaches_a_model_and_undo
         return wait_for(answered)
 
     with Process(settings, tmp_path / "worker.log", "worker"):
-        texts = {"plain": "jamacuco", "negated": "niega Jamacuco", "variant": "jamacucos"}
+        texts = {"plain": "jamacuco", "negated": "niega Jamacuco", "variant": "jamacuco leve"}
         send_entries(settings, [{"id": key, "text": text} for key, text in texts.items()])
         coder.look_up("jamacuco", 2, 1)
         coder.search("sincope", "R55")
@@ -51,7 +51,7 @@ def test_a_decision_answers_the_queue_then_workers_then_teaches_a_model_and_undo
         }
         model = retrained(lessons)
         Registry(settings.models, None).deploy(model.to_bytes())
-        variant = sent_until("jamacucos", lambda result: result["model"] == model.manifest["id"])
+        variant = sent_until("jamacuco leve", lambda result: result["model"] == model.manifest["id"])
         assert (variant["findings"][0]["code"], variant["findings"][0]["decision"]) == ("R55", None)
 
         coder.page.reload()

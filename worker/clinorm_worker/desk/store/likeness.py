@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 ONE_SLIP, TWO_SLIPS = 5, 8  # the fewest letters of a word that is read through so many typos
 MOST_SIBLINGS = 200
-_IDLE_CUES = [("filler", "closing"), ("details", "severity"), ("details", "control"), ("details", "other")]
+_IDLE_CUES = [
+    ("filler", "closing"),
+    *(("details", kind) for kind in ("severity", "control", "unspecified", "other")),
+]
 
 
 class Gist(NamedTuple):

@@ -37,7 +37,8 @@ ALTER TABLE rows ADD COLUMN alike INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX rows_by_family ON rows (family, wording) WHERE kind = 'review' AND variant = '';
 CREATE INDEX rows_by_plain ON rows (plain) WHERE kind = 'review' AND variant = '';
 DROP INDEX rows_by_size;
-CREATE INDEX rows_in_order ON rows (kind, live > 0 DESC, entries + alike DESC, first);
+-- With the last three columns, a look-up reads the index alone.
+CREATE INDEX rows_in_order ON rows (kind, live > 0 DESC, entries + alike DESC, first, live, entries, alike);
 CREATE TABLE stale_families (family TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TRIGGER family_changed AFTER UPDATE OF entries, family ON rows WHEN new.family IS NOT NULL BEGIN
     INSERT INTO stale_families SELECT new.family UNION SELECT coalesce(old.family, new.family) WHERE true
