@@ -22,7 +22,7 @@ class Concept:
     parents: list[str] = field(default_factory=list)
     selectable: bool = True  # False for a category that is not itself a valid code
     mapped: list[Coding] = field(default_factory=list)  # the same concept in a second code system
-    proposed_terms: list[str] = field(default_factory=list)  # doubtful: they only ever lead to review
+    proposed_terms: list[str] = field(default_factory=list)  # they only lead to review, even if also terms
     origins: dict[str, Origin] = field(default_factory=dict)  # of each term that is not the list's own
     course: Course | None = None
     history_codes: dict[str, str] = field(default_factory=dict)  # by assertion: history, family

@@ -27,6 +27,8 @@ REASONS: list[Reason | None] = [
     "split_code",
 ]
 _DOMINANT = 0.75  # the share of a wording's uses from which one code dominates
+_MAJORITY = 0.6  # and below which none is coded, however sure the model
+_ENDING = 3  # letters, by which a lone word may become another: "burning" is no burn
 _SETTLING = 0.2  # how strongly another word must point at the concept to settle a short form
 _UNLIKE = 0.3  # an alignment below which a term has little to do with the entry
 _SHORT = 5  # letters
@@ -62,6 +64,14 @@ def decide(case: Case, threshold: float) -> np.ndarray:
     # A short word is often one letter from another ("enema", "edema"), and alone nothing confirms its repair.
     guessed = (winner["repairs"] > 0) & (winner["entry_length"] <= _SHORT)
 
+    guessed |= (
+        ~known
+        & ~new
+        & (winner["term_words"] == 1)
+        & (winner["letters_apart"] >= _ENDING)
+        & (winner["repairs"] == 0)
+    )
+
     def came_from(*origins: Origin) -> np.ndarray:
         return np.isin(case.term["origin"], [ORIGINS.index(origin) for origin in origins])
 
@@ -70,7 +80,8 @@ def decide(case: Case, threshold: float) -> np.ndarray:
         "ambiguous_short_form": (winner["ambiguous"] > 0)
         & (unsure | (new & (winner["context_specificity"] < _SETTLING)))
         | (proposed & (winner["entry_length"] <= _SHORT)),
-        "ambiguous_wording": (~new & (share < _DOMINANT)) | (proposed & came_from("starter", "list")),
+        "ambiguous_wording": (~new & (share < np.where(unsure, _DOMINANT, _MAJORITY)))
+        | (proposed & came_from("starter", "list")),
         "no_match": unsure & (winner["alignment"] < _UNLIKE),
         "different_side": new & (winner["side_differs"] > 0),
         "different_number": new & (winner["number_differs"] > 0),

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
+from clinorm.icd.codes import standard
 from clinorm.icd.defaults import IcdList
 from clinorm.icd.titles import WITH, plain_wordings
 from clinorm.icd.tree import arrange
@@ -16,6 +17,7 @@ from clinorm_trainer.corpus.starter import add_starter
 from clinorm_trainer.options import TrainingOptions
 
 _LONGEST_INITIALS = 5  # characters
+_EXTERNAL_CAUSES = ("V", "W", "X", "Y")
 _PUBLISHED = 5000  # concepts; a smaller thesaurus is a site's own, and so are its short forms
 _ANY_INITIALS = re.compile(r"[a-z]{2,3} ?\d*")  # so few letters always stand for several things
 
@@ -34,6 +36,7 @@ def enriched(given: Thesaurus, options: TrainingOptions) -> Thesaurus:
         add_starter(thesaurus, problems, lexicon)
         add_sided_wordings(icd, lexicon)
     _doubt_initials(thesaurus, problems if options.starter else [], lexicon)
+    _doubt_objects(thesaurus)
     return thesaurus
 
 
@@ -79,7 +82,7 @@ def _doubt_initials(thesaurus: Thesaurus, problems: list[Problem], lexicon: Lexi
             if len(wording) <= _LONGEST_INITIALS:
                 everyday[fold(wording)] += [other for other in problem.wordings if other != wording]
     for concept in thesaurus.values():
-        for term in concept.terms[1:]:
+        for term in concept.terms if len(concept.terms) > 1 else ():
             if len(term) > _LONGEST_INITIALS or concept.origin(term) != "list":
                 continue
             short = fold(term)
@@ -95,5 +98,14 @@ def _doubt_initials(thesaurus: Thesaurus, problems: list[Problem], lexicon: Lexi
             meant = [] if short in doubted else [*everyday[short], *(meanings if len(meanings) == 1 else ())]
             longer = {words(other) for other in concept.terms if len(other) > _LONGEST_INITIALS}
             if longer.isdisjoint(map(words, meant)):
-                concept.terms.remove(term)
                 concept.proposed_terms.append(term)
+
+
+def _doubt_objects(thesaurus: Thesaurus) -> None:
+    """Under an external cause, ICD lists the things that cause it. "Hearing aids" is no swallowed object."""
+    for concept in thesaurus.values():
+        code = standard(concept.code.rpartition(":")[2]) or ""  # a merged thesaurus prefixes its codes
+        if code.startswith(_EXTERNAL_CAUSES) and "." in code:
+            name = set(fold(concept.terms[0]).split())
+            listed = (term for term in concept.terms[1:] if concept.origin(term) in ("list", "title"))
+            concept.proposed_terms += [term for term in listed if name.isdisjoint(fold(term).split())]

@@ -11,12 +11,12 @@ from clinorm_trainer.corpus.noise import garbled, reworded, strange_word, with_a
 from clinorm_trainer.corpus.terms import Corpus, Term, Use
 
 ENOUGH_HISTORY = 300  # distinct wordings, from which confidence is calibrated on history
-_TERMS_BUILT = 60_000  # over all folds, where history does not call for more
+_TERMS_BUILT = 50_000  # over all folds, where history does not call for more
 _ROWS_WANTED = 15_000  # held-out history rows, over all folds
 _MOST_ENTRIES = 24_000  # that are held out, over all folds
 _MOST_TERMS, _TERMS_BESIDE_HISTORY = 16_000, 5000
 _ONE_TERM_IN = 8  # is held out in a fold
-_ONE_STARTER_TERM_IN, _ONE_PROBLEM_IN = 5, 8
+_ONE_STARTER_TERM_IN, _ONE_PROBLEM_IN = 5, 7
 _LEAST_GENERATED, _MOST_GENERATED = 600, 4000
 _SHORTEST_GARBLED = 6
 _WITH_A_SIDE, _WITH_A_STRANGE_WORD = 0.3, 0.25  # of the entries that get a detail

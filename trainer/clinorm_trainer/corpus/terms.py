@@ -62,11 +62,11 @@ class Corpus:
         terms: dict[Use, Term] = {}
         for code, number in numbers.items():
             concept = thesaurus[code]
-            for texts, proposed in ((concept.terms, False), (concept.proposed_terms, True)):
-                for text in texts:
-                    wording = wording_of(text, capitals)
-                    term = Term(number, wording, text, 0, concept.origin(text), proposed)
-                    terms.setdefault((wording, number), term)
+            for text in (*concept.terms, *concept.proposed_terms):
+                wording, proposed = wording_of(text, capitals), text in concept.proposed_terms
+                terms.setdefault(
+                    (wording, number), Term(number, wording, text, 0, concept.origin(text), proposed)
+                )
         folds: list[Counter[Use]] = [Counter() for _ in range(FOLDS)]
         for past in history:
             if past.code in numbers:
