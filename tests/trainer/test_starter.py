@@ -39,7 +39,7 @@ def test_each_edition_gets_its_own_code(system, code):
 
 def test_a_code_of_several_problems_is_not_shown_as_one_of_them():
     alone = enriched(starter_thesaurus(read_starter(Pack("es")), ICD10), TrainingOptions("es"))
-    assert alone["R05"].display == "tos"
+    assert (alone["R05"].display, alone["I10"].display) == ("tos", "hipertensión arterial")
     assert set(alone["R11"].display.split(" / ")) == {"náuseas", "vómitos"}
     assert {"enfermedad de Fabry", "enfermedad de Gaucher"} <= set(alone["E75.2"].display.split(" / "))
     assert laid_over({"R11": "Náusea y vómito"}, ICD10)["R11"].display is None

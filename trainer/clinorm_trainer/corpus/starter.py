@@ -71,13 +71,15 @@ def add_starter(thesaurus: Thesaurus, problems: Sequence[Problem], lexicon: Lexi
     for code, given_courses in courses.items():
         thesaurus[code].course = thesaurus[code].course or _one_course(given_courses)
     for code, own in untitled.items():
-        thesaurus[code].display = _display(own, key)
+        thesaurus[code].display = _display(code, own, key)
 
 
-def _display(problems: list[Problem], key: Callable[[str], Key]) -> str:
+def _display(code: str, problems: list[Problem], key: Callable[[str], Key]) -> str:
     """Names the broadest problems of a code. One name alone would show Gaucher's disease as Fabry's."""
     names = [key(problem.name) for problem in problems]
     broadest = [problem for problem in problems if not any(name < key(problem.name) for name in names)]
+    # Where ICD-10-CM moves some of them elsewhere, the code is named for those that stay.
+    broadest = [problem for problem in broadest if problem.codes.cm == code] or broadest
     broadest.sort(key=lambda p: (-sum(key(p.name) < name for name in names), -len(p.wordings)))
     shown, said = [], set[Key]()
     for problem in broadest:
