@@ -77,6 +77,13 @@ def main(
             first = [covers([code], label) for code, label in zip(codes, labels, strict=True) if label]
             row.append(f"{sum(first) / len(first):.3f}")
         table.append([f"{path.parent.name}/{path.name}", f"{len(texts):,}", *row])
+        if normalizer.matcher.model.rescorer:
+            fast = Matcher(file)
+            fast.model.rescorer = None
+            without = figures(Normalizer(fast).normalize(texts), labels)
+            table.append(
+                ["  without its encoder", "", *(f"{figure:.3f}" for figure in without), *["-"] * baseline]
+            )
     print_table(["File", "Rows", "First", "Coded", "Right", *["First, TF-IDF"] * baseline], table)
 
 
