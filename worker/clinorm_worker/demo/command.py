@@ -120,7 +120,7 @@ def demo(
     with ExitStack() as cleanup:
         stage = Stage(cleanup)
         _heading("1. Train a model on the Spanish starter vocabulary")
-        typer.echo("The first run compiles the search code, which takes about a minute.")
+        typer.echo("The first run takes longer, because it compiles the search code.")
         train = ["train", "--language=es"]
         stage.finish(stage.clinorm("train", *train, "--out", "first.clinorm", show=True))
         second = stage.clinorm("second", *train, "--history", CODED_SINCE, "--out", "second.clinorm")
