@@ -29,6 +29,7 @@ REASONS: list[Reason | None] = [
 _DOMINANT = 0.75  # the share of a wording's uses from which one code dominates
 _MAJORITY = 0.6  # and below which none is coded, however sure the model
 _ENDING = 3  # letters, by which a lone word may become another: "burning" is no burn
+_SAME_STEM = 0.6  # of their letters; a word with fewer is a short form, or a pair that the site forced
 _SETTLING = 0.2  # how strongly another word must point at the concept to settle a short form
 _UNLIKE = 0.3  # an alignment below which a term has little to do with the entry
 _SHORT = 5  # letters
@@ -69,6 +70,7 @@ def decide(case: Case, threshold: float) -> np.ndarray:
         & ~new
         & (winner["term_words"] == 1)
         & (winner["letters_apart"] >= _ENDING)
+        & (winner["letters_ratio"] >= _SAME_STEM)
         & (winner["repairs"] == 0)
     )
 
