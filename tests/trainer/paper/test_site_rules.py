@@ -18,7 +18,7 @@ PAIRS, REVIEWED = (Path(__file__).with_name(name) for name in ("word-pairs.csv",
 @pytest.fixture(scope="module")
 def ruled_path(cached_model):
     inputs = TrainingInputs(
-        [sample.THESAURUS], "es", [sample.HISTORY], always_review=[REVIEWED], word_pairs=[PAIRS]
+        "es", [sample.THESAURUS], [sample.HISTORY], always_review=[REVIEWED], word_pairs=[PAIRS]
     )
     return cached_model("ruled", lambda: train(*inputs.read()), PAIRS, REVIEWED)
 

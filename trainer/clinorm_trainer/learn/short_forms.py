@@ -58,7 +58,7 @@ def _without_vetoed(lexicon: Lexicon, vetoed: Sequence[WordPair]) -> Lexicon:
 def _with_forced(lexicon: Lexicon, forced: Sequence[WordPair], terms: Sequence[Term]) -> Lexicon:
     """A word is read as the other side if that is a phrase, if no term has it, or if it is a short form.
 
-    Any other pair is two words that both stay, and `trainer.words` links them.
+    Any other pair is two words that both stay, and `learn.words` links them.
     """
     if not forced:
         return lexicon
