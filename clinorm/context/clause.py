@@ -42,6 +42,10 @@ class Clause:
         self.core, self.core_span = self.marks, self.written_span
         self.wording = self.words(self.core_span)
 
+    def complete(self, wording: str) -> None:
+        """Takes the words that it shares with its neighbour: "artrosis de rodilla y *cadera*"."""
+        self.wording, self.has_details = wording, False
+
     @property
     def cued_span(self) -> Span:
         """The core with its cues, but without outer filler."""
@@ -62,7 +66,7 @@ class Clause:
     @property
     def laterality(self) -> Laterality | None:
         # A short form on its own ("OI") is more likely a problem than a side.
-        sides = self.has_details and {mark.cue.value for mark in self.core if mark.cue.role == "side"}
+        sides = {mark.cue.value for mark in self.core if mark.cue.role == "side"}
         if not sides or len(self.core) == 1:
             return None
         return "left" if sides == {"left"} else "right" if sides == {"right"} else "bilateral"

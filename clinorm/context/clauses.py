@@ -21,6 +21,7 @@ from clinorm.context.cues.marks import (
 _STRENGTH: tuple[Joint, ...] = ("cue", "with", "comma", "stop", "slash", "colon", "and", "or", "but", "nor")
 # How far a joint holds a lone cue from its neighbour. Commas and conjunctions are at 1.
 _DISTANCE: dict[Joint, int] = {"cue": 0, "with": 0, "colon": 0, "stop": 2, "but": 3}
+_LINK = Cue("link")
 _SOMEONE_ELSE = Cue("other_person", opening=True, before=True)
 
 
@@ -55,6 +56,8 @@ def _spare_bystanders(marks: list[Mark]) -> None:
         if role in SEPARATORS:
             involved, first = False, at + 1
         involved = involved or role in ("bystander", "unaffected")
+        if role == "present" and len(mark.keys) > 1 and at > first and marks[at - 1].cue == _LINK:
+            marks[at] = mark._replace(cue=_SOMEONE_ELSE)  # "aguja de paciente con hepatitis"
         if role != "unaffected" and not (role == "family" and mark.cue.value):
             continue
         links = [*takewhile(lambda other: other.cue.role in LINKS, reversed(marks[first:at]))]
@@ -154,7 +157,7 @@ def _attach_lone(marks: list[Mark], pieces: list[_Piece]) -> list[_Piece]:
             on = None
         tie = bool(cues) and back == on
         if after and on is not None and (back is None or on < back or (tie and any(c.before for c in cues))):
-            if kept and tie:
+            if kept and cues and (tie or _DISTANCE.get(piece.joint, 1) < on):
                 kept[-1].doubt = "real"
             if on and any(cue.role not in TIMES for cue in cues):
                 after.doubt = "real"

@@ -5,8 +5,9 @@ from itertools import pairwise
 
 from clinorm.context.clause import Clause
 from clinorm.context.cues.marks import CAUSE, WORDS, Mark
+from clinorm.context.cues.tokens import TICK
 from clinorm.context.language import Language
-from clinorm.context.lists import combination
+from clinorm.context.lists import combination, completions
 from clinorm.context.matches import LIKELY, STANDS, Matches, best_code, is_read, is_settled, stands
 from clinorm.context.names import content
 from clinorm.context.scope import Problem
@@ -31,7 +32,7 @@ class Grouping:
         self._joined = {range(at, at + 1): clause for at, clause in enumerate(clauses)}
         self.whole = self._clause(self._all)
         for clause in {*clauses, self.whole}:
-            has_filler = any(mark.cue.role in ("filler", "present") for mark in clause.marks)
+            has_filler = any(m.cue.role in ("filler", "present") and m.keys != (TICK,) for m in clause.marks)
             if has_filler and not clause.cues and self._knows(clause.words(clause.written_span)):
                 clause.take_as_written()
 
@@ -55,10 +56,18 @@ class Grouping:
         runs = [self._all]
         if not self._is_one:
             runs += [run for first in self._all for run in self._runs_from(first)]
-        return [text for run in runs for text in self._matches.texts(self._clause(run))]
+        texts = [text for run in runs for text in self._matches.texts(self._clause(run))]
+        return texts + [*self._completions.values()]
+
+    @cached_property
+    def _completions(self) -> dict[Clause, str]:
+        return {} if self._is_one else completions(self._clauses, self._language)
 
     def problems(self) -> list[Problem]:
         """The whole is tried before its parts."""
+        for clause, wording in self._completions.items():
+            if self._matches.found[wording].reason is None and self._matches.of(clause).reason:
+                clause.complete(wording)
         if self._is_one or self._is_name(self._all):
             return [Problem(self.whole, self.whole)]
         runs: list[range] = []
@@ -104,9 +113,16 @@ class Grouping:
         both = range(left.start, right.stop)
         if len(both) > 2 or self._clause(right).joint not in ("with", "and") or self._inner_cues(both):
             return None
+        if self._is_sum(both):
+            return None
         return combination(
             self._clause(left), self._clause(right), self._clause(both), self._matches, self._language
         )
+
+    def _is_sum(self, run: range) -> bool:
+        """Whether a plus sign parts its clauses. Nobody writes one inside a name."""
+        pairs = pairwise(self._clauses[run.start : run.stop])
+        return any("+" in left.words((left.marks[-1].end, right.marks[0].start)) for left, right in pairs)
 
     def _runs_from(self, first: int) -> list[range]:
         """The runs that are worth matching from a clause on, the longest first."""
@@ -120,6 +136,8 @@ class Grouping:
             return False
         if cued := self._inner_cues(run):
             return all(self._has_cue(run, part, mark) for part, mark in cued)
+        if not whole.known and self._is_sum(run) and any(self._stands(range(at, at + 1)) for at in run[1:]):
+            return False
         if not is_settled(whole):
             apart = any(part.joint in ("stop", "but") for part in parts[1:])
             if apart or whole.confidence < LIKELY or whole.unexplained:
@@ -129,7 +147,10 @@ class Grouping:
         if not all(self._stands(range(at, at + 1)) for at in run):
             return True
         if code not in map(best_code, alone) and all(part.joint != "or" for part in parts[1:]):
-            return True
+            # "anemia, iron deficiency" is one problem, but "psoriasis, gota" is no "psoriasis en gotas".
+            is_list = not whole.known and all(part.joint in ("comma", "stop") for part in parts[1:])
+            term = whole.candidates[0]["matched"]
+            return not is_list or self._names.joins(term, content([m for part in parts for m in part.core]))
         if fold(self._clause(run).wording) in self._names.wordings(code):
             return True
         if whole.reason is None and [part.joint for part in parts[1:]] == ["slash"]:
@@ -197,9 +218,12 @@ class Grouping:
         ):
             return True
         fragments = [self._clause(part) for part in (anchor, run) if not self._stands(part)]
-        if joint not in _CLOSE and len(fragments) == 1 and is_list:
-            return True
+        if joint not in _CLOSE and len(fragments) == 1 and (is_list or joint == "stop"):
+            return fragments != [right] or not self._is_adjective(right)
         return joint != "colon" and all(self._may_name(part, joint in ("and", "or")) for part in fragments)
+
+    def _is_adjective(self, fragment: Clause) -> bool:
+        return len(fragment.core) == 1 and fragment.core[0].keys[0].endswith(self._language.adjectives)
 
     def _leads(self, anchor: range, run: range) -> bool:
         """Whether words only lead up to a cue: "*al interrogatorio* niega fiebre"."""

@@ -4,6 +4,7 @@ from clinorm.context.cues.marks import CONTEXTS
 from clinorm.context.cues.scanner import Scanner
 from clinorm.context.details import Details
 from clinorm.context.names import Names
+from clinorm.icd.codes import ICD10CM
 from clinorm.languages.cues import Cues
 from clinorm.match.matcher import Match, Matcher
 
@@ -15,6 +16,7 @@ class Language:
         self.phrases = phrases = self.scanner.phrases
         self.names = Names(self.scanner, matcher.concepts)
         self.details = Details(self.names, phrases, matcher.concepts.is_icd)
+        self.is_cm = any(system == ICD10CM for system, _ in matcher.concepts.systems)
         self.has_cues = bool(cues.get("negated", {}).get("before"))
         short_forms = matcher.model.retriever.vocabulary.lexicon.short_forms
         self._initials = {short for short, meanings in short_forms.items() if " " in meanings[0]}

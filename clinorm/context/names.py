@@ -64,6 +64,11 @@ class Names:
         own, wanted = self.stems(code) | stems(fold(matched).split()), stems(content(core)) - self._generic
         return 2 * len(wanted & own) >= len(wanted)
 
+    def joins(self, term: str, words: Iterable[str]) -> bool:
+        """Whether a term names two things, or else has these very words."""
+        marks = self.marks(term)
+        return any(mark.cue.role in ("and", "resume") for mark in marks) or set(words) <= set(content(marks))
+
     def has_phrase(self, code: str, words: tuple[str, ...]) -> bool:
         phrase = f" {fold(' '.join(words))} "
         return any(phrase in f" {wording} " for wording in self.wordings(code))

@@ -89,13 +89,10 @@ def _spread_forward(problems: list[Problem]) -> None:
             inherited = _still_apply(active, own, joint, heading)
             problem.inherit(inherited, surely)
             if problem.opening:
-                # Neither a sign nor the "ex" of "exfumador" goes on to the next problem.
                 reaching = [
                     cue
                     for cue in problem.opening
-                    if (cue.before or not cue.after)
-                    and not cue.one_word
-                    and cue.role in problem.contexts | TIMES
+                    if _reaches_on(cue, problem.anchor.heading) and cue.role in problem.contexts | TIMES
                 ]
                 heading = problem.anchor.heading or (heading and bool(inherited))
                 active, surely = inherited + reaching, True
@@ -106,6 +103,12 @@ def _spread_forward(problems: list[Problem]) -> None:
             problem.inherit(active, surely)
             active = active + problem.opening  # a date
             heading = heading or problem.anchor.heading
+
+
+def _reaches_on(cue: Cue, heading: bool) -> bool:
+    """Neither a sign nor the "ex" of "exfumador" goes on to the next problem."""
+    is_denial = cue.role == "negated" and not cue.weak
+    return (cue.before or not cue.after or heading or is_denial) and not cue.one_word
 
 
 def _survivors(active: list[Cue], problem: Problem, heading: bool, goes_on: bool) -> list[Cue]:

@@ -49,7 +49,7 @@ class Phrases:
         self._data = data
         self.accented = frozenset(self.written("words", "accented"))
         self.abbreviations = set(map(fold, self.written("words", "abbreviations")))
-        self._keys = {"#": [NUMBER]}
+        self._keys = {"#": [NUMBER], ":": [":"]}
         self.cues: dict[Phrase, Cue] = {(sign,): cue for sign, cue in SIGNS.items()}
 
         # Phrases that add nothing to an ICD code with one of these beginnings.

@@ -24,6 +24,7 @@ _TOKEN = re.compile(
         |['’]\d\d(?!\w))
     |(?P<number>\d+(?:[.,/]\d+)*(?!\w))
     |(?P<empty>\[\s*\]|\(\s*\))
+    |(?P<unread>__+|:(?=\s*\Z))  # a form's field that was left blank
     |(?P<tick>\[[xX✓✔]\])
     |(?P<word>[^\W_]{_LETTER}*|\#(?:year|date|plus|minus)\b)
     |(?P<result>[+-][vV][eE](?!\w))
@@ -48,7 +49,7 @@ _SIGNS = {
 # Finds what only tokens can tell: a bullet, a year, a code, initials in brackets, and any sign but a comma,
 # a hyphen inside a word and a full stop that ends nothing.
 NOTABLE = re.compile(
-    rf"[^\w,{_HARMLESS}](?!(?<=\w-)(?![vV][eE]\b)\w|(?<=\.)\Z|(?<=\d\.)\d(?!\d?\.\d))|[\n\r\[]"
+    rf"[^\w,{_HARMLESS}](?!(?<=\w-)(?![vV][eE]\b)\w|(?<=\.)\Z|(?<=\d\.)\d(?!\d?\.\d))|[\n\r\[]|__"
     r"|\d(?:\)|(?<=[^\W\d]\d)\d|\d{3}|(?<=['’]\d)\d|-\d\d?-\d)|\((?:\s*|[A-Z]{2,6})\)"
 )
 

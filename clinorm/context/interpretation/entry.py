@@ -1,14 +1,19 @@
 """What one part of an entry means for the others: pregnancy, an operation, or something unread."""
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from clinorm.context.cues.marks import CAUSE
+from clinorm.context.interpretation.linked import changed_by_others
 from clinorm.context.interpretation.reading import Reading
 from clinorm.context.language import Language
 from clinorm.context.matches import LIKELY, Matches, best_code, stands
 from clinorm.context.scope import Problem
 from clinorm_schemas.results import CONTEXT_REASONS
 
+_LISTING = ("comma", "and", "or", "slash")
+# Observation, screening, contact, vaccination, prophylaxis and counselling.
+_ABOUT_A_PROBLEM = ("Z03", "Z11", "Z12", "Z13", "Z20", "Z23", "Z24", "Z25", "Z26", "Z27", "Z28", "Z29", "Z71")
+_DOUBTS = ("unclear_context", "past_or_present", "other_person", "not_a_diagnosis")
 _OBSTETRIC = ("O", "Z33", "Z34", "Z35", "Z3A")
 _UNCHANGED_BY_PREGNANCY = ("O", "P", "Z", "U", "V", "W", "X", "Y")
 
@@ -34,33 +39,58 @@ def hold_back(problems: list[Problem], readings: list[Reading], language: Langua
             course = language.concepts.course(best_code(reading.match) or "")
             if not is_operation and reading.assertion == "present" and course not in ("lifelong", "symptom"):
                 reading.reason = reading.reason if reading.unread else "past_or_present"
+    _hold_under_shared_head(problems, readings, language)
+    if language.concepts.is_icd:
+        true = [reading for reading in readings if reading.assertion == "present" or reading.holds]
+        for at in changed_by_others([best_code(reading.match) or "" for reading in true], language.is_cm):
+            true[at].reason = true[at].reason or "several_problems"
     if any(reading.unread for reading in readings):
         for reading in readings:
             if not reading.unread and reading.reason not in CONTEXT_REASONS:
                 reading.reason = "held_back"
 
 
+def _hold_under_shared_head(problems: list[Problem], readings: list[Reading], language: Language) -> None:
+    """A concept may hold a cue that no list has, and that goes on: "screened for diabetes and *gout*"."""
+    for at, (problem, reading) in enumerate(zip(problems, readings, strict=True)):
+        code = best_code(reading.match) or ""
+        if problem.contexts or len(problem.whole.core) < 2:
+            continue
+        if (language.concepts.is_icd and code.startswith(_ABOUT_A_PROBLEM)) or (
+            reading.assertion == "present" and language.names.named_contexts(code) - {"negated", "history"}
+        ):
+            later = takewhile(lambda i: problems[i].whole.joint in _LISTING, range(at + 1, len(problems)))
+            for other in (*later, *([at - 1] if at and problem.whole.joint in _LISTING[1:] else [])):
+                if not problems[other].contexts and not readings[other].reason:
+                    readings[other].reason = "unclear_context"
+
+
 def changed_by_pregnancy(problems: list[Problem], readings: list[Reading], language: Language) -> list[int]:
     """The places of the readings whose ICD code is not the one for a pregnant patient, if she is one."""
     codes = [best_code(reading.match) or "" for reading in readings]
-    is_pregnant = any(
-        reading.assertion in ("present", "suspected")
+    signs = [
+        reading
+        for problem, reading, code in zip(problems, readings, codes, strict=True)
+        if reading.assertion in ("present", "suspected")
         and (
             (code.startswith(_OBSTETRIC) and stands(reading.match))
             or any(mark.keys[0] in language.pregnancy for mark in problem.whole.core)
         )
-        for problem, reading, code in zip(problems, readings, codes, strict=True)
-    )
-    return [
+    ]
+    places = [
         at
         for at, (reading, code) in enumerate(zip(readings, codes, strict=True))
-        if is_pregnant
+        if signs
         and (reading.assertion == "present" or reading.holds)
         and reading.reason not in CONTEXT_REASONS
         and not (reading.unread and reading.reason)
         and not code.startswith(_UNCHANGED_BY_PREGNANCY)
         and not language.pregnancy.intersection(" ".join(language.names.wordings(code)).split())
     ]
+    if all(sign.assertion == "suspected" or sign.reason in _DOUBTS for sign in signs):
+        for at in places:
+            readings[at].reason = "in_pregnancy"
+    return places
 
 
 def in_pregnancy(problem: Problem, language: Language) -> list[str]:

@@ -1,0 +1,52 @@
+"""ICD codes that may not stand beside each other, since the list has one code for both problems."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+_DIABETES = "E10 E11 E13 E14"
+_UNCOMPLICATED = "E109 E119 E139 E149"
+# The beginnings of codes, and of those beside which they may be the wrong ones.
+_CHANGED_BY = {
+    "I10": "I11 I12 I13 I15",
+    _UNCOMPLICATED: "E162 E872 G62 G63 H350 H36 K3184 L97 N08 N289",
+    "E162 G629 H350 K3184 N289": _DIABETES,
+    "D649": "D5 D63 E538 E611",
+    "E538 E611": "D649",
+    "F03": "G20 G30 G31",
+    "I2510": "I20",
+    "I209": "I251",
+    "I839": "L97",
+    "J111 J101": "J12 J18",
+    "J449": "J12 J13 J15 J18 J20 J22",
+    "K219": "K20",
+    "K802 K805": "K81 K830",
+    "K20 K81 K830": "K21 K80",
+    "K746": "F101 F102",
+    "M545 M543": "M543 M545 M51",
+    "T07 T14": "S",
+    "N133": "N20",
+    "G81 Z8673": "G81 I69 R47 Z8673",
+    "A B D5 D6 D7 E G H1 I J K L N R": "P Z38",  # a newborn's problems have a chapter of their own
+}
+# ICD-10-CM presumes these links, which the WHO's list wants stated.
+_PRESUMED = {"I10": "I50 I517 N18", _UNCOMPLICATED: "I739 N18 R739", "D649": "N18"}
+
+
+def changed_by_others(codes: Sequence[str], is_cm: bool) -> list[int]:
+    """The places of the codes that another code of the same entry puts in doubt."""
+    plain = [code.replace(".", "") for code in codes]
+    return [
+        at
+        for at, code in enumerate(plain)
+        if (rivals := _rivals(code, is_cm)) and any(other.startswith(rivals) for other in {*plain} - {code})
+    ]
+
+
+@lru_cache(maxsize=5_000)
+def _rivals(code: str, is_cm: bool) -> tuple[str, ...]:
+    rules = [*_CHANGED_BY.items(), *(_PRESUMED.items() if is_cm else ())]
+    rivals = [other for own, others in rules if code.startswith((*own.split(),)) for other in others.split()]
+    # Another code of the category may specify an unspecified one, and the WHO has codes for several injuries.
+    if (code[3:4] == "9" and code[0] not in "RZ") or (code[0] == "S" and not is_cm):
+        rivals.append(code[:3])
+    return tuple(rivals)
