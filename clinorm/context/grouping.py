@@ -39,7 +39,7 @@ class Grouping:
     @cached_property
     def _is_one(self) -> bool:
         """Whether the match of the whole shows that the parts need no look. Most separators are in a name."""
-        if len(self._clauses) == 1:
+        if len(self._clauses) == 1 or self._is_title():
             return True
         match = self._matches.found[self.whole.wording]
         if not match.candidates or self._inner_cues(self._all):
@@ -50,6 +50,13 @@ class Grouping:
             return False
         parts = [fold(clause.wording) for clause in self._clauses]
         return self._language.is_one_name(match, fold(self.whole.wording), parts)
+
+    def _is_title(self) -> bool:
+        """Whether the entry is a concept's own name, cues and all."""
+        if not any(clause.cues for clause in self._clauses) or not self._knows(text := self.whole.text):
+            return False
+        self._matches.fetch([text])
+        return any(fold(first["display"]) == fold(text) for first in self._matches.found[text].candidates[:1])
 
     def texts(self) -> list[str]:
         """What `problems` needs matched."""

@@ -31,7 +31,7 @@ class Language:
     def is_one_name(self, match: Match, wording: str, parts: list[str]) -> bool:
         """Whether a wording with separators is surely its match's. History files "hta y dm" under one."""
         code = match.candidates[0]["code"]
-        if match.known and wording in self.names.wordings(code):
+        if match.known and (wording in self.names.wordings(code) or match.reason == "not_a_valid_code"):
             return True
         known = [part in self.matcher.known for part in parts]
         return not any(known) or (not all(known) and self.names.has_words(code, wording.split()))

@@ -85,8 +85,13 @@ def completions(clauses: list[Clause], language: Language) -> dict[Clause, str]:
     for left, right in pairwise(clauses):
         if right.joint != "and" or left.closing or right.opening or not (left.core and right.core):
             continue
-        heads = [f"{left.spell(left.core[:at])} {right.wording}" for at in range(1, len(left.core))[:_LONGEST_ITEM]]
-        tails = [f"{left.wording} {right.spell(right.core[at:])}" for at in range(1, len(right.core))[-_LONGEST_ITEM:]]
+        heads = [
+            f"{left.spell(left.core[:at])} {right.wording}" for at in range(1, len(left.core))[:_LONGEST_ITEM]
+        ]
+        tails = [
+            f"{left.wording} {right.spell(right.core[at:])}"
+            for at in range(1, len(right.core))[-_LONGEST_ITEM:]
+        ]
         for clause, wordings in ((right, heads[::-1]), (left, tails)):
             if wording := next(filter(language.matcher.knows, wordings), None):
                 found[clause] = wording

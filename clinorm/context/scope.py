@@ -163,17 +163,19 @@ def _surely_reaches(active: list[Cue], problems: list[Problem], at: int, heading
 
 def _spread_backward(problems: list[Problem]) -> None:
     active: list[Cue] = []
-    surely, is_answer = True, False
+    surely, is_answer, is_apart = True, False, False
     joint: Joint = "but"
     for problem in reversed(problems):
         if problem.closing or any(cue.role in CONTEXTS for cue in problem.opening):
             active, surely = problem.closing, True
             is_answer = any(mark.cue in _ANSWERS for mark in problem.whole.marks)  # "hta, dm: no"
+            is_apart = any(mark.cue.role == "stop" for mark in problem.whole.marks)  # "hta; dm; descartadas"
         elif any(mark.cue.role == "present" and mark.cue.closing for mark in problem.whole.marks):
             active = []
         else:
-            active = [cue for cue in active if _reaches_back(cue, joint, is_answer)]
-            surely = surely and (joint == "or" or (joint != "comma" and all(cue.lists for cue in active)))
+            near = "comma" if joint == "stop" and is_apart else joint
+            active = [cue for cue in active if _reaches_back(cue, near, is_answer or is_apart)]
+            surely = surely and (joint == "or" or (near != "comma" and all(cue.lists for cue in active)))
             for cue in active:
                 if surely or is_answer or cue.lists or cue.maybe_lists or cue.role in TIMES | PEOPLE:
                     problem.inherit([cue], surely)

@@ -24,7 +24,7 @@ _TOKEN = re.compile(
         |['’]\d\d(?!\w))
     |(?P<number>\d+(?:[.,/]\d+)*(?!\w))
     |(?P<empty>\[\s*\]|\(\s*\))
-    |(?P<unread>__+|:(?=\s*\Z))  # a form's field that was left blank
+    |(?P<unread>__+|(?::|--+)(?=\s*\Z))  # a form's field that was left blank
     |(?P<tick>\[[xX✓✔]\])
     |(?P<word>[^\W_]{_LETTER}*|\#(?:year|date|plus|minus)\b)
     |(?P<result>[+-][vV][eE](?!\w))

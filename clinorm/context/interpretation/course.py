@@ -32,7 +32,8 @@ def apply_course(problem: Problem, reading: Reading, matches: Matches, language:
     concepts, code = language.concepts, best_code(reading.match)
     course = concepts.course(code) if code and stands(reading.match) else None
     contexts, reason = problem.contexts, None
-    if course == "lifelong" and contexts == {"history"} and not problem.whole.cues and problem.unsure:
+    strays = problem.unsure and all(cue.ongoing or not cue.lists for cue in problem.unsure)
+    if course == "lifelong" and contexts == {"history"} and not problem.whole.cues and strays:
         reading.holds = True  # "ex fumador, hta": whether or not the cue reaches it, it is there
         reading.assertion = "history" if goes_on(problem.cues, course) else "present"
         contexts = frozenset()

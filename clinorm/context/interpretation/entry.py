@@ -1,6 +1,6 @@
 """What one part of an entry means for the others: pregnancy, an operation, or something unread."""
 
-from itertools import pairwise, takewhile
+from itertools import pairwise, product, takewhile
 
 from clinorm.context.cues.marks import CAUSE
 from clinorm.context.interpretation.linked import changed_by_others
@@ -14,6 +14,7 @@ _LISTING = ("comma", "and", "or", "slash")
 # Observation, screening, contact, vaccination, prophylaxis and counselling.
 _ABOUT_A_PROBLEM = ("Z03", "Z11", "Z12", "Z13", "Z20", "Z23", "Z24", "Z25", "Z26", "Z27", "Z28", "Z29", "Z71")
 _DOUBTS = ("unclear_context", "past_or_present", "other_person", "not_a_diagnosis")
+_TEST_RESULTS = ("R7", "R8", "R9")
 _OBSTETRIC = ("O", "Z33", "Z34", "Z35", "Z3A")
 _UNCHANGED_BY_PREGNANCY = ("O", "P", "Z", "U", "V", "W", "X", "Y")
 
@@ -40,6 +41,7 @@ def hold_back(problems: list[Problem], readings: list[Reading], language: Langua
             if not is_operation and reading.assertion == "present" and course not in ("lifelong", "symptom"):
                 reading.reason = reading.reason if reading.unread else "past_or_present"
     _hold_under_shared_head(problems, readings, language)
+    _hold_contradicted(readings, language)
     if language.concepts.is_icd:
         true = [reading for reading in readings if reading.assertion == "present" or reading.holds]
         for at in changed_by_others([best_code(reading.match) or "" for reading in true], language.is_cm):
@@ -48,6 +50,24 @@ def hold_back(problems: list[Problem], readings: list[Reading], language: Langua
         for reading in readings:
             if not reading.unread and reading.reason not in CONTEXT_REASONS:
                 reading.reason = "held_back"
+
+
+def _hold_contradicted(readings: list[Reading], language: Language) -> None:
+    """Another part may take a problem back: "fumador, exfumador", "ITU, urocultivo negativo"."""
+    concepts = language.concepts
+    others = [reading for reading in readings if reading.assertion not in ("present", "family")]
+    for reading, other in product(readings, others):
+        if reading.assertion != "present" or reading.reason or reading.laterality != other.laterality:
+            continue
+        code, against = best_code(reading.match) or "", best_code(other.match) or ""
+        course = concepts.course(code)
+        is_test = other.assertion == "negated" and concepts.is_icd and against.startswith(_TEST_RESULTS)
+        is_same = (
+            against == code and not other.holds and (other.assertion, course) != ("suspected", "symptom")
+        )
+        is_past = against == concepts.history_code(code, "history")
+        if is_same or is_past or (is_test and course not in ("lifelong", "symptom")):
+            reading.reason = "conflicting_cues"
 
 
 def _hold_under_shared_head(problems: list[Problem], readings: list[Reading], language: Language) -> None:

@@ -24,6 +24,16 @@ _CHANGED_BY = {
     "K746": "F101 F102",
     "M545 M543": "M543 M545 M51",
     "T07 T14": "S",
+    "K259 K269 K279 K297 K573 K579": "K920 K921 K922 R58",
+    "K409 K419 K429 K439 K469": "K56",
+    "K37 K358": "K65",
+    "R579": "A41",
+    "J189": "U071 J09 J10 J11",
+    "E039": "E890 Z908",
+    "E10": "E11",
+    "E11": "E10",
+    "F32 F33": "F31",
+    "Z33 Z34": "O00 O01 O02 O03 O04 O06",
     "N133": "N20",
     "G81 Z8673": "G81 I69 R47 Z8673",
     "A B D5 D6 D7 E G H1 I J K L N R": "P Z38",  # a newborn's problems have a chapter of their own
@@ -47,6 +57,6 @@ def _rivals(code: str, is_cm: bool) -> tuple[str, ...]:
     rules = [*_CHANGED_BY.items(), *(_PRESUMED.items() if is_cm else ())]
     rivals = [other for own, others in rules if code.startswith((*own.split(),)) for other in others.split()]
     # Another code of the category may specify an unspecified one, and the WHO has codes for several injuries.
-    if (code[3:4] == "9" and code[0] not in "RZ") or (code[0] == "S" and not is_cm):
+    if (code[3:4] == "9" and code[0] not in "RZ") or (code[:1] == "S" and not is_cm):
         rivals.append(code[:3])
     return tuple(rivals)

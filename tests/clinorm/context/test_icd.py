@@ -20,6 +20,14 @@ TERMS = {
     "Z33.1": "gestante",
     "H18.6": "queratocono",
     "R52.9": "dolor",
+    "M17.9": "artrosis de rodilla",
+    "M16.9": "artrosis de cadera",
+    "E11.9": "diabetes",
+    "G62.9": "neuropatía",
+    "P07.3": "prematuro",
+    "Z13.1": "chequeo de diabetes",
+    "N39.0": "infección urinaria",
+    "R82.7": "urocultivo",
 }
 
 
@@ -40,6 +48,14 @@ def icd():
         ("gestante, psoriasis", "present =Z33.1 | review in_pregnancy"),
         ("no gestante, anemia", "not:O99.0"),
         ("psoriasis y colangitis", "present =L40.9 | present =K83.0"),
+        ("artrosis de rodilla y cadera", "present =M17.9 | present =M16.9"),
+        ("diabetes; psoriasis; neuropatía", "review several_problems | =L40.9 | review several_problems"),
+        ("prematuro; anemia", "present =P07.3 | review several_problems"),
+        ("chequeo de diabetes y depresión", "not:F32.9"),
+        ("chequeo de diabetes; depresión", "present =Z13.1 | present =F32.9"),
+        ("infección urinaria, urocultivo negativo", "review conflicting_cues | negated"),
+        ("gestante?, anemia", "not:O99.0"),
+        ("diabetes 8 mm", "nocode"),
     ],
 )
 def test_case(icd, text, expected):
