@@ -6,11 +6,11 @@ from clinorm.kernels.rows import Rows, starts_of
 from clinorm.match.model import Model
 from clinorm.match.tables import ORIGINS
 from clinorm.search.codes import CodeIndex, is_only_a_code
+from clinorm.search.privacy import is_public, searchable
 from clinorm.search.query import QueryReader, rarity
 from clinorm.search.rank import TERM, Index, Weights, best_concepts
-from clinorm_schemas.results import MAX_TEXT_LENGTH, Candidate, Origin
+from clinorm_schemas.results import MAX_TEXT_LENGTH, Candidate
 
-_PUBLIC: tuple[Origin, ...] = ("list", "title", "starter", "site")
 # A term of the thesaurus has one vote. These are for one that only ever leads to review, and for each use.
 _DOUBTFUL, _PAST_USE = 0.3, 0.5
 # A concept's votes are multiplied by these powers of its uses, and of its wordings in the starter
@@ -30,16 +30,17 @@ class Search:
         counts = np.bincount(words.values, minlength=size)
         word_weights = rarity(np.maximum(counts, 1), len(owners))
 
-        # A name in one patient's past entry must not lead to that patient's diagnosis.
-        is_kept = np.bincount(words.values, ~model.private.held[owners], size) > 0
-        places = np.where(is_kept, is_kept.cumsum() - 1, -1)[words.values]
+        may_lead = searchable(retriever)
+        postings_of = np.bincount(words.values[may_lead], minlength=size)
+        is_kept = postings_of > 0
+        places = np.where(may_lead, (is_kept.cumsum() - 1)[words.values], -1)
         kept, by_word = np.flatnonzero(is_kept), np.argsort(places, kind="stable")[np.sum(places < 0) :]
 
         terms, profiles = _terms(retriever.terms.records), retriever.profiles.records
         factors = (1.0 + profiles["uses"]) ** _USES * (1.0 + profiles["starter_terms"]) ** _STARTER
         terms["weight"] = np.bincount(owners, word_weights[words.values], len(terms))
         terms["first_word"] = places[words.starts[:-1]]
-        postings = Rows(starts_of(counts[kept].tolist()), owners[by_word])
+        postings = Rows(starts_of(postings_of[kept].tolist()), owners[by_word])
         self._index = Index(postings, word_weights[kept], terms, factors, self._categories())
         self._reader = QueryReader(
             retriever.vocabulary, retriever.words.related, kept.tolist(), counts[kept].tolist()
@@ -103,6 +104,6 @@ class Search:
 def _terms(records: np.ndarray) -> np.ndarray:
     terms = np.zeros(len(records), TERM)
     terms["concept"] = records["concept"]
-    terms["public"] = np.isin(records["origin"], [ORIGINS.index(origin) for origin in _PUBLIC])
+    terms["public"] = is_public(records)
     terms["votes"] = records["in_thesaurus"] + _DOUBTFUL * records["proposed"] + _PAST_USE * records["uses"]
     return terms

@@ -16,11 +16,15 @@ EXTRA = [
     Concept("X01.1", ["forma húmeda"], parents=["X01"]),
     Concept("X02", ["zumbitis azul"]),
     Concept("X03", ["zumbitis roja"]),
+    Concept("X04", ["silbitis"]),
+    Concept("X05", ["mancha rosa de Wilson"]),
 ]
 PAST = [
     *[HistoryRow("zumbitis roja", "X03")] * 5,
-    *[HistoryRow("el guardia refiere trompetas", "X02")] * 3,
+    *[HistoryRow("trompetas", "X02")] * 3,
     HistoryRow("zumbitis de Zoraida 48213377", "X02"),
+    *(HistoryRow(text, "X04") for text in ("silbitis Quispe", "Quispe, silbitis", "pitido de Quispe") * 4),
+    *[HistoryRow("silbitis de Rosa Wilson", "X04"), HistoryRow("70211945", "X04")] * 4,
 ]
 
 
@@ -90,9 +94,13 @@ def test_a_past_entry_leads_to_its_concept_but_is_not_shown(site):
     assert (found["code"], found["display"], found["matched"]) == ("X02", "zumbitis azul", "zumbitis azul")
 
 
-@pytest.mark.parametrize("typed", ["Zoraida", "zorai", "zoraidda", "48213377", "4821"])
-def test_a_rare_word_of_a_past_entry_finds_nothing(site, typed):
+@pytest.mark.parametrize("typed", ["Zoraida", "zorai", "zoraidda", "48213377", "4821", "Quispe", "70211945"])
+def test_a_name_or_a_number_in_past_entries_finds_nothing_however_many_have_it(site, typed):
     assert codes(site, typed) == []
+
+
+def test_a_name_that_the_thesaurus_has_finds_only_the_thesaurus_concept(site):
+    assert codes(site, "Rosa Wilson") == ["X05"]
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
