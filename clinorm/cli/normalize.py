@@ -15,8 +15,7 @@ from clinorm.answer import answer
 from clinorm.cli.output import open_output
 from clinorm.cli.parallel import in_order
 from clinorm.errors import ClinormError
-from clinorm.readers import checksum
-from clinorm.readers.entries import open_entries
+from clinorm.readers.entries import id_prefix, open_entries
 from clinorm.readers.options import Encoding, IdColumn, ReadOptions, Sheet, TextColumn
 from clinorm_schemas.entries import Fields
 
@@ -66,7 +65,7 @@ def normalize(
     if (kafka or kafka_config or decisions_topic) and not decisions:
         raise ClinormError("Kafka is read only for coders' decisions; add --decisions")
     # A decision on one entry names it by the id that `clinorm send` gave it.
-    prefix = f"{checksum(file)[:8]}-" if decisions and file.is_file() else ""
+    prefix = id_prefix(file) if decisions else ""
     header, rows = open_entries(file, ReadOptions(encoding, sheet, text_column, id_column=id_column), prefix)
     statuses: Counter[str] = Counter()
     decided = 0

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from clinorm.errors import InvalidFile
-from clinorm.readers.conditions import condition_entry, identifiers
+from clinorm.readers.conditions import condition_entry, deleted, identifiers
 from clinorm.readers.fhir import Json, objects_at, text_at
 from clinorm.readers.options import ReadOptions
 from clinorm.readers.report import Skipped
@@ -29,7 +29,10 @@ def read_bulk(path: Path, options: ReadOptions, prefix: str) -> Iterator[tuple[F
             entries = [condition_entry(resource, named or f"{prefix or 'entry-'}{number}", statuses)]
         elif not (entries := list(_deletions(resource))):
             skipped.add(number, "a resource that is no Condition")
-        if any(inner.get("resourceType") == "Condition" for inner in objects_at(resource, "contained")):
+        bundled = [held for item in objects_at(resource, "entry") for held in objects_at(item, "resource")]
+        if any(
+            inner.get("resourceType") == "Condition" for inner in objects_at(resource, "contained") + bundled
+        ):
             skipped.add(number, "a Condition contained in another resource")
         count += len(entries)
         for entry in entries:
@@ -44,4 +47,4 @@ def _deletions(bundle: Json) -> Iterator[Fields]:
     for item in objects_at(bundle, "entry"):
         found = re.search(r"(?:^|/)Condition/([\w.-]+)$", text_at(item, "request", "url"))
         if found and text_at(item, "request", "method") == "DELETE":
-            yield {"id": found[1], "withdrawn": True}
+            yield deleted(found[1])

@@ -1,5 +1,6 @@
 """An entry from a FHIR Condition, whether it comes in a message or in a bulk file."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,8 @@ def condition_entry(condition: Json, entry_id: Any, statuses: Statuses) -> Field
         "id": entry_id,
         "condition": {name: value for name, value in condition.items() if name != "text"},  # the narrative
     }
+    if is_id(entry_id):  # even if only its address or identifier gave it, as its deletion will
+        entry["condition"]["id"] = entry_id
     subject = condition.get("subject") or condition.get("patient")  # its name before STU3
     if patient := text_at(subject, "reference") or _token(next(iter(objects_at(subject, "identifier")), {})):
         entry["patient"] = patient
@@ -26,6 +29,16 @@ def condition_entry(condition: Json, entry_id: Any, statuses: Statuses) -> Field
         displays = (text_at(coding, "display") for coding in objects_at(condition.get("code"), "coding"))
         entry["text"] = text_at(condition, "code", "text") or next(filter(None, displays), "")
     return entry
+
+
+def is_id(text: Any) -> bool:
+    return isinstance(text, str) and re.fullmatch(r"[A-Za-z0-9.-]{1,64}", text) is not None
+
+
+def deleted(entry_id: Any) -> Fields:
+    """The withdrawal of a Condition. It keeps the resource's id, by which FHIR's readers know it."""
+    known = {"condition": {"resourceType": "Condition", "id": entry_id}} if is_id(entry_id) else {}
+    return {"id": entry_id, "withdrawn": True, **known}
 
 
 def status_values(condition: Json, field: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Entries to code, streamed from a text file, a table, JSON Lines or FHIR's bulk export."""
 
 import re
+import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +16,7 @@ from clinorm.readers.tables.columns import TEXT, Column, yes_or_no
 from clinorm.readers.tables.delimited import delimited_rows
 from clinorm.readers.tables.table import JSON_LINES, Table, as_table, open_table
 from clinorm.readers.tables.text import read_lines
+from clinorm.readers.terminologies.release import checksum
 from clinorm_schemas.entries import CARRIED, Fields
 
 ID = Column("id", ("entry id", "identificador", "id entrada"), required=False, flag="--id-column")
@@ -29,6 +31,11 @@ EntryRows = Iterator[tuple[Fields, list[str]]]
 def read_entries(path: Path | str, options: ReadOptions = DEFAULTS, prefix: str = "") -> Iterator[Fields]:
     """Entries as the topics take them. Those without an id are numbered from 1, after `prefix`."""
     return (entry for entry, _ in open_entries(Path(path), options, prefix)[1])
+
+
+def id_prefix(path: Path) -> str:
+    """For entries that go to a topic, where bare numbers would make one file's revisions of another's."""
+    return f"{checksum(path)[:8] if path.is_file() else secrets.token_hex(4)}-"
 
 
 def open_entries(path: Path, options: ReadOptions, prefix: str = "") -> tuple[list[str], EntryRows]:

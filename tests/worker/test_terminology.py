@@ -101,7 +101,7 @@ def test_get_and_post_give_the_librarys_search(server, normalizer):
 
 
 def test_a_url_limits_the_codes_to_its_system(worker):
-    for query in ("", "&filter=dolor"):
+    for query in ("", "&filter=dolor", "/vs", "%3Ffhir_vs"):
         found = ask(worker, f"{EXPAND}?url={LOCAL}{query}")[1]["expansion"]["contains"]
         assert [coding["code"] for coding in found] == ["L1a"]
 

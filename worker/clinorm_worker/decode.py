@@ -11,6 +11,7 @@ from clinorm_schemas.entries import identify
 from clinorm_schemas.rejected import InvalidMessage
 from clinorm_worker.batch import Batch, first_sent
 from clinorm_worker.messages import MessageFormat, decoder
+from clinorm_worker.messages.conditions import read_tombstone
 from clinorm_worker.messages.lists import Listed, Lists, ListTopic, place_of
 from clinorm_worker.messages.records import id_in_key
 
@@ -73,8 +74,9 @@ class Decoder:
                 pass  # the decoder knows framing, and can say what is wrong
         try:
             if value is None:
-                id_field = self._formats.get(topic, _OWN).id_field
-                return [{"id": id_in_key(key, id_field) if key else None, "withdrawn": True}]
+                form = self._formats.get(topic, _OWN)
+                named = id_in_key(key, form.id_field) if key else None
+                return read_tombstone(named) if form.format == "fhir" else [{"id": named, "withdrawn": True}]
             found = (read or self._own_format)(value)
             if len(found) > MAX_PROBLEMS and sum(type(one) is not Listed for one in found) > MAX_PROBLEMS:
                 raise InvalidMessage("too_large", f"over {MAX_PROBLEMS:,} problems in one record")

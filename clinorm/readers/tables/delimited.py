@@ -105,7 +105,8 @@ def _holds_rows(cells: list[str], lines: list[str], separator: str) -> bool:
     alike = [row for row in swallowed if len(row) >= len(cells) and _kind(row[at]) == kind]
     if kind in ("number", "date", "code"):
         return bool(alike)
-    return kind == "word" and len(rest) > 1 and all(len(row) == len(cells) for row in (first, *rest))
+    is_regular = len(rest) > 1 or len(swallowed[0][at]) == len(cells[at])
+    return kind == "word" and is_regular and all(len(row) == len(cells) for row in (first, *rest))
 
 
 def _kind(cell: str) -> str:

@@ -12,6 +12,7 @@ from typing import IO, Any
 from clinorm.errors import InvalidFile
 
 MAX_LINE = 1_000_000  # characters
+_GZIP = b"\x1f\x8b"
 _SAVE_AS = "save it as UTF-8, or name its encoding with --encoding (cp1252 from Windows, utf-16)"
 
 
@@ -21,6 +22,8 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
         binary: Any = (
             sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb", buffering=2**20))
         )
+        if binary.peek().startswith(_GZIP):
+            raise InvalidFile(f"{path} is compressed with gzip; unpack it first")
         try:
             codec = codecs.lookup(encoding or "utf-8").name
             "".encode(codec)  # refuses codecs that are not for text, such as hex

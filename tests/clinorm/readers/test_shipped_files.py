@@ -1,6 +1,8 @@
 """What ministries and servers ship."""
 
 import datetime
+import gzip
+import json
 import shutil
 
 import pytest
@@ -31,6 +33,23 @@ def test_claml_gives_titles_inclusions_and_the_codes_of_modifiers(tmp_path, zipp
     }
     concept = found["E11.0"]
     assert (concept.system, concept.version, concept.parents) == (SYSTEMS["icd10"], "2019", ["E11"])
+
+
+@pytest.mark.parametrize(
+    ("usage", "inclusion", "terms"),
+    [
+        ("", "Vitamin B12 anaemia", ["Vitamin B12 anaemia"]),
+        ("dagger", "Meningitis<Reference usage='aster'>G01</Reference>", ["Meningitis"]),
+        ("aster", "Meningitis<Reference>A17.0</Reference>", []),
+        ("", "Conditions in <Reference>I50.9</Reference> with a cause", []),
+    ],
+)
+def test_a_claml_inclusion_is_a_term_only_if_this_code_answers_it(tmp_path, usage, inclusion, terms):
+    text = f"""<ClaML><Class code="X01" usage="{usage}"><SubClass code="X01.0"/>
+        <Rubric kind="preferred"><Label>Title</Label></Rubric>
+        <Rubric kind="inclusion"><Label>{inclusion}</Label></Rubric></Class></ClaML>"""
+    concept = listed(write(tmp_path / "a.xml", text))["X01"]
+    assert (concept.terms[1:], concept.selectable) == (terms, False)
 
 
 def test_a_national_claml_has_its_fifth_characters_and_is_not_taken_for_whos(tmp_path):
@@ -98,6 +117,18 @@ def test_a_bulk_export_gives_its_conditions_and_deletions(tmp_path, caplog):
     assert "no Condition (row 2)" in caplog.text
     with pytest.raises(InvalidFile, match="no Condition"):
         list(read_entries(write(tmp_path / "Patient.ndjson", files.BULK.split("\n")[1])))
+
+
+def test_a_bulk_export_says_what_it_cannot_read(tmp_path, caplog):
+    entry = [
+        {"request": {"method": "DELETE", "url": "Condition/c"}},
+        {"resource": {"resourceType": "Condition"}},
+    ]
+    line = json.dumps({"resourceType": "Bundle", "entry": entry})
+    assert len(list(read_entries(write(tmp_path / "a.ndjson", line)))) == 1
+    assert "a Condition contained in another resource (row 1)" in caplog.text
+    with pytest.raises(InvalidFile, match="gzip"):
+        read_entries(write(tmp_path / "a.ndjson.gz", gzip.compress(files.BULK.encode())))
 
 
 def test_athena_may_be_exported_again_with_quotes(tmp_path):

@@ -188,6 +188,7 @@ def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, texts, sepa
         'id;text;code\nA-1;"tos;R05\nA-2;asma";J45\n',
         'text,code\n"tos,R05\nasma,J45\ntalla 5",R62\n',
         'sala,text\nnorte,"tos\nsur,asma\neste,talla 5"\n',
+        'id,text\na,"tos\nb,asma"\n',
     ],
 )
 def test_two_stray_quotes_do_not_merge_rows(tmp_path, content):

@@ -139,6 +139,15 @@ def test_a_deletion_outranks_the_revision_of_its_row(normalizer):
     assert topic.texts == []
 
 
+@pytest.mark.parametrize("form", [{}, {"withdrawn_field": "__deleted"}])
+def test_a_flattened_deletion_withdraws_its_row_though_its_columns_are_blank(normalizer, form):
+    topic = Topic(normalizer, text_field="dx", revision_field="v", **form)
+    topic.send(encoded({"id": 4, "dx": "tos", "v": 7, "__deleted": "false"}))
+    assert topic.texts == ["tos"]
+    topic.send(encoded({"id": 4, "dx": "", "v": 0, "__deleted": "true"}), at=1000)
+    assert (topic.texts, topic.rejected) == ([], [])
+
+
 @pytest.mark.parametrize(
     ("flag", "status"), [("false", "coded"), ("true", "withdrawn"), (0, "coded"), ("?", "rejected")]
 )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from clinorm_worker.messages.fhir_results import to_fhir
 from clinorm_worker.messages.former import lists_of
 from clinorm_worker.messages.lists import Listed, place_of
 from tests.worker.messages.samples import PID, PV1, Topic, bundle, condition, encoded, hl7, segment
@@ -118,6 +119,9 @@ FHIR = {
         [NAMED, request("PUT", "Condition?identifier=urn:x|3", condition(id=None))],
         ["hta"],
     ),
+    "a tombstone with the id": ([NAMED, (b"c1", None)], []),
+    "a tombstone with a reference": ([NAMED, (b"Condition/c1", None)], []),
+    "a container's tombstone": ([encounter(condition()), (b"Encounter/e1", None)], []),
     "a container drops one": ([encounter(condition()), encounter()], []),
     "a container is deleted": ([encounter(condition()), request("DELETE", "Encounter/e1")], []),
 }
@@ -134,6 +138,28 @@ def test_what_stands_after_fhir_messages(normalizer, name):
 def test_a_delete_that_cannot_be_followed_is_rejected(normalizer, search):
     topic = Topic(normalizer, format="fhir").send(NAMED, request("DELETE", f"Condition?{search}"))
     assert (len(topic.results), [r["reason"] for r in topic.rejected]) == (1, ["missing_id"])
+
+
+@pytest.mark.parametrize(
+    ("form", "sent"),
+    [
+        ("fhir", [NAMED, request("DELETE", "Condition/c1")]),
+        ("fhir", [NAMED, request("DELETE", "Condition?identifier=urn:x|3")]),
+        ("fhir", [request("PUT", "Condition/c1", condition(id=None)), (b"c1", None)]),
+        ("json", [encoded({"id": 7, "text": "tos"}), (b"7", None)]),
+    ],
+)
+def test_a_withdrawal_in_fhir_has_the_id_that_the_live_resource_had(normalizer, form, sent):
+    results = Topic(normalizer, format=form).send(*sent).results
+    live, withdrawn = (to_fhir(result)["entry"][0]["resource"]["id"] for result in results)
+    assert live == withdrawn
+    assert (live == "c1") == (form == "fhir")
+
+
+def test_a_patch_is_not_passed_over_in_silence(normalizer):
+    patch = {"request": {"method": "PATCH", "url": "Condition/c2"}, "resource": {"resourceType": "Binary"}}
+    topic = Topic(normalizer, format="fhir").send(encoded(bundle({"resource": condition()}, patch)))
+    assert (topic.texts, [r["reason"] for r in topic.rejected]) == (["hta"], ["invalid_message"])
 
 
 def test_a_record_of_too_many_problems_is_refused_whole(normalizer):

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import secrets
 import sys
 from collections import Counter
 from pathlib import Path
@@ -13,7 +12,8 @@ import orjson
 import typer
 
 from clinorm.cli.flags import with_settings
-from clinorm.readers import ReadOptions, checksum, read_entries
+from clinorm.readers import ReadOptions, read_entries
+from clinorm.readers.entries import id_prefix
 from clinorm.readers.options import Encoding, IdColumn, Sheet, TextColumn
 from clinorm.settings import Settings
 from clinorm_schemas.rejected import REJECT_REASONS
@@ -59,9 +59,8 @@ def send(
     from clinorm_worker.commands.send import send_entries
 
     options = ReadOptions(encoding=encoding, sheet=sheet, text_column=text_column, id_column=id_column)
-    # Bare numbers would make one file's entries revisions of another's.
-    prefix = checksum(file)[:8] if file.is_file() else secrets.token_hex(4)
-    count = (send_backfill if backfill else send_entries)(settings, read_entries(file, options, f"{prefix}-"))
+    entries = read_entries(file, options, id_prefix(file))
+    count = (send_backfill if backfill else send_entries)(settings, entries)
     typer.echo(f"Sent {count:,} entries to {settings.entries_topic}.")
 
 

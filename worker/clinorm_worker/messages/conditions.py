@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 from uuid import NAMESPACE_URL, uuid5
 
-from clinorm.readers.conditions import condition_entry, identifiers
+from clinorm.readers.conditions import condition_entry, deleted, identifiers
 from clinorm.readers.fhir import Json, objects_at, parse_resource, text_at
 from clinorm.readers.statuses import Statuses
 from clinorm_schemas.rejected import InvalidMessage
@@ -28,6 +28,12 @@ def read_conditions(value: bytes, statuses: Statuses) -> list[Any]:
         raise InvalidMessage("invalid_message", "not a FHIR resource in UTF-8 JSON or in XML") from None
 
 
+def read_tombstone(key: Any) -> list[Any]:
+    """The key may be a Condition's id, or a reference such as `Condition/c1`."""
+    found = re.fullmatch(r"(?:https?://\S+/)?[A-Z]\w+/[\w.-]+(?:/_history/[^/]+)?", str(key))
+    return list(_deletion(key)) if found else [deleted(key)]
+
+
 def identified_by(token: str) -> tuple[str, ...]:
     """The name of the list of Conditions that have this identifier."""
     return "identifier", token
@@ -40,8 +46,12 @@ def _entries(resource: Json, item: Json, statuses: Statuses) -> Iterator[Any]:
         items = objects_at(resource, "entry")
         # A history lists the newest version first, and of two with one revision the later stands.
         for inner in reversed(items) if resource.get("type") == "history" else items:
-            if text_at(inner, "request", "method").upper() == "DELETE":
-                yield from _deletion(text_at(inner, "request", "url") or text_at(inner, "fullUrl"))
+            method = text_at(inner, "request", "method").upper()
+            url = text_at(inner, "request", "url") or text_at(inner, "fullUrl")
+            if method == "DELETE":
+                yield from _deletion(url)
+            elif method == "PATCH" and _is_patch(url, inner):
+                yield InvalidMessage("invalid_message", "a PATCH is not applied: send the whole Condition")
             else:
                 for held in objects_at(inner, "resource"):
                     yield from _entries(held, inner, statuses)
@@ -55,10 +65,16 @@ def _entries(resource: Json, item: Json, statuses: Statuses) -> Iterator[Any]:
             # A conditional update replaces whichever Condition had the identifier.
             searched = _searched(text_at(item, "request", "url"))
             for token in dict.fromkeys([*identifiers(resource), *filter(None, [searched])]):
-                yield Listed(identified_by(token), [own_id], whole=token == searched)
+                yield Listed(identified_by(token), [own_id], whole=token == searched, of_conditions=True)
     elif kind in _NOT_READ:
         yield InvalidMessage("nothing_to_code", _NOT_READ[kind])
     yield from _contained(resource, f"{kind}/{own_id}" if own_id else "", statuses)
+
+
+def _is_patch(url: str, item: Json) -> bool:
+    """A server's history gives the Condition that a patch led to, where a request has only the changes."""
+    is_whole = text_at(item, "resource", "resourceType") == "Condition"
+    return not is_whole and re.search(r"(?:^|/)Condition[/?]", url) is not None
 
 
 def _id_of(resource: Json, item: Json) -> Any:
@@ -98,14 +114,14 @@ def _contained(container: Json, reference: str, statuses: Statuses) -> Iterator[
 def _deletion(url: str) -> Iterator[Any]:
     if token := _searched(url):
         why = "a DELETE names an identifier that no Condition has had"
-        yield Listed(identified_by(token), whole=True, needs="", otherwise=why)
+        yield Listed(identified_by(token), whole=True, needs="", otherwise=why, of_conditions=True)
     elif own_id := _searched(url, "_id"):
-        yield {"id": own_id, "withdrawn": True}
+        yield deleted(own_id)
     elif _BY_SEARCH.search(url):
         yield InvalidMessage("missing_id", "a DELETE searches by something other than one identifier")
     elif found := _BY_ID.search(url):
         if found[1] == "Condition":
-            yield {"id": found[2], "withdrawn": True}
+            yield deleted(found[2])
         yield Listed(("contained", f"{found[1]}/{found[2]}"), whole=True, if_known=True)
 
 

@@ -10,7 +10,7 @@ from uuid import NAMESPACE_URL, uuid5
 
 from clinorm.icd.codes import as_published
 from clinorm.languages.messages import relatives_roles
-from clinorm.readers.conditions import STATUS_FIELDS
+from clinorm.readers.conditions import STATUS_FIELDS, is_id
 from clinorm.readers.fhir import Json, objects_at, text_at
 from clinorm_schemas.results import Coding, Finding, Result
 from clinorm_worker.messages.fhir_statuses import (
@@ -44,13 +44,11 @@ def to_fhir(result: Result, roles: Mapping[str, str] | None = None) -> Json | No
     if result["status"] == "rejected":
         return None
     original = _original(result)
-    # A Condition that was deleted leaves no resource, only its id.
-    is_deleted = result["status"] == "withdrawn" and "condition" not in result
-    own_id = result["id"] if is_deleted or text_at(original, "id") == result["id"] else ""
+    own_id = result["id"] if text_at(original, "id") == result["id"] else ""
     entries = []
     for number, (resource, status) in enumerate(_resources(result, original)):
         uuid = uuid5(NAMESPACE_URL, f"{ENTRY_SYSTEM}:{number}:{result['id']}")
-        keeps_id = number == 0 and resource["resourceType"] == "Condition" and _is_id(own_id)
+        keeps_id = number == 0 and resource["resourceType"] == "Condition" and is_id(own_id)
         resource["id"] = own_id if keeps_id else str(uuid)
         resource["meta"] = _meta(original, resource["resourceType"], status, result["model"])
         if resource["resourceType"] == "FamilyMemberHistory":
@@ -218,7 +216,3 @@ def _meta(original: Json, kind: str, status: str, model: str) -> Json:
     return meta | {
         "tag": [*tags, {"system": STATUS_SYSTEM, "code": status}, {"system": MODEL_SYSTEM, "code": model}]
     }
-
-
-def _is_id(text: str) -> bool:
-    return re.fullmatch(r"[A-Za-z0-9.-]{1,64}", text) is not None

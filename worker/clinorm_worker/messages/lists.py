@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from confluent_kafka import Consumer, KafkaException
 
+from clinorm.readers.conditions import deleted
 from clinorm.settings import Settings
 from clinorm.stream import kafka
 from clinorm_schemas.entries import Fields
@@ -38,6 +39,7 @@ class Listed(NamedTuple):
     needs: str | None = None
     otherwise: str = ""
     patient: str = ""  # whose list it is, for the withdrawals
+    of_conditions: bool = False  # its members are the ids of FHIR resources
 
 
 def place_of(revision: int, offset: int = 0, index: int = 0) -> str:
@@ -138,8 +140,10 @@ class Lists:
         for index, key, place in reversed(touched):
             if key not in done:
                 done.add(key)
-                whose = {"patient": patient} if (patient := said[index][0].patient) else {}
-                yield from ((index, withdrawal | whose) for withdrawal in self._dropped(key, place))
+                listed = said[index][0]
+                whose = {"patient": listed.patient} if listed.patient else {}
+                for withdrawal in self._dropped(key, place):
+                    yield index, withdrawal | (deleted(withdrawal["id"]) if listed.of_conditions else whose)
         self._db.commit()
 
     def _has(self, key: str, member: str = "") -> bool:

@@ -40,7 +40,7 @@ def read_record(value: bytes, paths: Mapping[str, str], statuses: Statuses) -> l
     record = parse_json(value)
     if not isinstance(record, dict):
         raise InvalidMessage("not_an_entry")
-    change = _at(record, "payload") if paths["id"].startswith("payload.") else record
+    change: Any = _at(record, "payload") if paths["id"].startswith("payload.") else record
     operation = _at(change, "op") if re.match(r"(payload\.)?after\.", paths["id"]) else None
     if operation == "t":
         raise InvalidMessage("missing_id", "a table was truncated, and the event does not name its rows")
@@ -51,11 +51,13 @@ def read_record(value: bytes, paths: Mapping[str, str], statuses: Statuses) -> l
         entry["withdrawn"] = flag if (meant := yes_or_no(str(flag) or "no")) is None else meant
     if "status" in entry:
         entry |= statuses.read([(paths["status"], [str(entry.pop("status"))])])
-    if operation == "d":
+    if operation == "d" or yes_or_no(str(_at(change, "__deleted"))):  # Debezium's, whole or flattened
         entry["withdrawn"] = True
         if type(last := entry.get("revision")) is int:
             # The row's own revision is that of the entry to withdraw, or a blank that the database left.
             entry["revision"] = max(last + 1, stamp if type(stamp := change.get("ts_ms")) is int else 0)
+            if entry["revision"] == 1:
+                del entry["revision"]  # nothing tells when, so the record's own time does
     return [entry]
 
 

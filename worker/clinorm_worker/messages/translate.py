@@ -42,7 +42,7 @@ def translate_routes(normalize: Callable[[list[Any]], Awaitable[list[Result]]]) 
                 return fhir_error(400, _NO_TEXT)
             if given.get("reverse") == "true":
                 return fhir_error(400, "Free text cannot be translated in reverse.")
-            systems = {_system_of(given[name]) for name in _TARGETS if given.get(name)}
+            systems = {system_of(given[name]) for name in _TARGETS if given.get(name)}
             if None in systems:
                 return fhir_error(400, _NOT_A_SYSTEM)
             [result] = await normalize([{"id": "1", "text": text}])
@@ -90,9 +90,10 @@ def _parameters(body: bytes) -> dict[str, str]:
     return given
 
 
-def _system_of(target: str) -> str | None:
+def system_of(target: str) -> str | None:
     """The system whose codes a value set has. None for a part of one, which cannot be checked here."""
     uri = re.sub(r"\?fhir_vs$|/vs$", "", target.partition("|")[0])
+    uri = re.sub(r"(?<=^http://snomed\.info/sct)/\d+(/version/\d+)?$", "", uri)  # an edition
     return None if "?" in uri or "/ValueSet/" in uri else uri
 
 

@@ -8,6 +8,7 @@ from aiohttp import web
 from clinorm.readers.fhir import Json
 from clinorm_schemas.results import MAX_TEXT_LENGTH
 from clinorm_worker.messages.fhir_results import fhir_coding
+from clinorm_worker.messages.translate import system_of
 from clinorm_worker.terminology.parameters import Parameters
 
 if TYPE_CHECKING:
@@ -51,8 +52,8 @@ def system_asked(given: Parameters, normalizer: "Normalizer") -> str | None:
         )
     if not (url := given.text("url")):
         return None
-    system = url.partition("|")[0].removesuffix("?fhir_vs")
-    if system not in (known := systems_of(normalizer)):
+    known = systems_of(normalizer)
+    if (system := url if url in known else system_of(url)) not in known:
         advice = f"Leave it out, or give one of: {', '.join(known)}." if known else "Leave it out."
         raise web.HTTPNotFound(text=f"`url` names no code system of the model. {advice}")
     return system

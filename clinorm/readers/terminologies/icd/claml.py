@@ -14,7 +14,7 @@ MAX_CODES = 1_000_000  # modifiers multiply, so a small file could stand for any
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _OTHER_EDITION = re.compile(r"\b(?:CM|GM|AM|CA|PCS)\b")
 # An inclusion that points at other codes is an instruction, not a name for this one.
-_INSTRUCTION = re.compile(r"\b[A-Z]\d\d\b")
+_INSTRUCTION = re.compile(r"\b(?!B12\b(?![.-]\w))[A-Z]\d\d\b")  # B12 is no code, but a vitamin
 _CATEGORY = re.compile(r"[A-Z]\d\d")
 
 Modifiers = dict[str, set[str] | None]  # each that applies to a class, and its valid values if not all are
@@ -56,7 +56,8 @@ class _Reader:
         subdivided = {parent for node in self._classes.values() for parent in _parents(node)}
         for code, node in self._classes.items():
             is_leaf = code not in subdivided and node.get("kind") not in ("chapter", "block")
-            concept = Concept(code, self._terms(node), parents=_parents(node), selectable=is_leaf)
+            is_final = is_leaf and node.find("SubClass") is None  # an extract may lack the subclasses
+            concept = Concept(code, self._terms(node), parents=_parents(node), selectable=is_final)
             if concept.terms:
                 yield concept
                 if is_leaf:
@@ -77,6 +78,8 @@ class _Reader:
             labels = rubric.findall("Label")
             wanted = [one for one in labels if base_language(one.get(_LANGUAGE, "")) == self._language]
             for label in (wanted or labels)[:1]:
+                if kind == "inclusion" and _points_elsewhere(label, node):
+                    continue
                 found += [text for line in _lines(label) if (text := " ".join(line.split()).strip(" :†*"))]
         return found
 
@@ -116,6 +119,17 @@ class _Reader:
                         yield finer
                         yield from self._modified(finer, rest)
                 return
+
+
+def _points_elsewhere(label: Element, node: Element) -> bool:
+    """Whether a reference is part of the sentence, or gives the dagger code that the wording takes first.
+
+    "Tuberculous meningitis" is listed under G01*, but its code is A17.0: an asterisk code never stands alone.
+    """
+    return any(
+        node.get("usage") == "aster" or link.get("usage") == "dagger" or re.search(r"\w", link.tail or "")
+        for link in label.iter("Reference")
+    )
 
 
 def _lines(label: Element) -> list[str]:
