@@ -165,6 +165,12 @@ class Normalizer:
         elif "mapped" in finding:
             del finding["mapped"]
 
+    def unread_spans(self, text: str) -> list[tuple[int, int]]:
+        """Where an entry of several parts has a word or a sign that is not accounted for."""
+        [outcome], shift = self._reader.read([text.strip()]), len(text) - len(text.lstrip())
+        readings = outcome if isinstance(outcome, list) else []
+        return [(each.span[0] + shift, each.span[1] + shift) for each in readings if each.unread]
+
     def carries(self, code: str) -> frozenset[str]:
         """The contexts that a concept itself states: {"family"} for "family history of diabetes"."""
         return self._language.names.contexts(code)
