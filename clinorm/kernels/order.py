@@ -6,6 +6,12 @@ from clinorm.kernels.compile import shared_kernel
 
 
 @shared_kernel
+def higher(first: np.float32, second: np.float32) -> np.float32:
+    """One instruction, where `max` spends several on NaN."""
+    return first if first > second else second
+
+
+@shared_kernel
 def keep_in_order(
     item: int, value: float | np.floating, held: int, items: np.ndarray, values: np.ndarray
 ) -> None:

@@ -1,6 +1,7 @@
 """Matches spans of text to concepts, blind to context: fold, look up, retrieve, rank, decide."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from clinorm.model.file import ModelFile, PathOrBytes
 from clinorm.model.parts import from_arrays
 from clinorm.text.fold import wording_of
 from clinorm_schemas.results import Candidate, Reason
+
+_REASONS, _ORIGINS = np.array(REASONS, object), np.array(ORIGINS, object)
 
 
 class Match(NamedTuple):
@@ -39,7 +42,11 @@ class Matcher:
         self.concepts = self.model.concepts
         self._retriever = self.model.retriever
         self._terms = self._retriever.terms.records
-        self._origins = tuple(np.array(ORIGINS, object)[self._terms["origin"]])
+        # Picked by numpy, a batch's strings come from memory side by side and not one after another.
+        self._codes, self._displays, self._texts = (
+            np.array(strings, object)
+            for strings in (self.concepts.codes, self.concepts.displays, self.model.texts)
+        )
         self.known = dict(zip(self.model.wordings, range(len(self.model.wordings)), strict=True))
         self.knows_word: Callable[[str], bool] = self._retriever.vocabulary.forms.__contains__
 
@@ -54,47 +61,44 @@ class Matcher:
         return self.match_wordings([self.wording(text) for text in texts])
 
     def match_wordings(self, wordings: Sequence[str]) -> list[Match]:
-        rows = [self.known.get(wording, -1) for wording in wordings]
-        answers = self.model.answers[rows]
-        if new := [place for place, row in enumerate(rows) if row < 0]:
+        rows = np.fromiter(map(self.known.get, wordings, repeat(-1)), np.int64, len(wordings))
+        answers = self.model.answers.take(rows)
+        if new := np.flatnonzero(rows < 0).tolist():
             distinct: dict[str, int] = {}
             places = [distinct.setdefault(wordings[place], len(distinct)) for place in new]
-            answers[new] = self.model.answer(list(distinct))[places]
-        codes, displays, written = self.concepts.codes, self.concepts.displays, self.model.texts
-        origins = self._origins
-        matches = [
-            Match(
-                [
-                    {
-                        "code": codes[concept],
-                        "display": displays[concept],
-                        "score": score,
-                        "matched": written[term],
-                        "origin": origins[term],
-                    }
-                    for term, concept, score in zip(terms, concepts, scores)  # noqa: B905 - a keyword is slow here
-                    if term >= 0
-                ],
-                scores[0],
-                REASONS[reason],
-                row >= 0,
-                unexplained,
-            )
-            for row, terms, concepts, scores, reason, unexplained in zip(
-                rows,
-                answers["terms"].tolist(),
-                self._terms["concept"][answers["terms"]].tolist(),
-                scores_of(answers).tolist(),
-                answers["reason"].tolist(),
-                answers["unexplained"].tolist(),
+            answers[new] = self.model.answer(list(distinct)).take(places)
+        counts = (answers["terms"] >= 0).sum(axis=1)
+        candidates, ends = self._candidates(answers, wordings), counts.cumsum()
+        fields = zip(
+            [candidates[start:end] for start, end in pairwise([0, *ends.tolist()])],
+            scores_of(answers)[:, 0].tolist(),
+            _REASONS[answers["reason"]].tolist(),
+            (rows >= 0).tolist(),
+            answers["unexplained"].tolist(),
+            strict=True,
+        )
+        return [*map(Match._make, fields)]
+
+    def _candidates(self, answers: np.ndarray, wordings: Sequence[str]) -> list[Candidate]:
+        """Those of all the answers, in one list."""
+        owners, ranks = np.nonzero(answers["terms"] >= 0)
+        terms, private = answers["terms"][owners, ranks], self.model.private
+        records = self._terms.take(terms)
+        written = self._texts[terms].tolist()
+        held = np.flatnonzero(private.held[terms])
+        for place, owner in zip(held.tolist(), owners[held].tolist(), strict=True):
+            written[place] = private.hide(written[place], wordings[owner])
+        return [
+            {"code": code, "display": display, "score": score, "matched": matched, "origin": origin}
+            for code, display, score, matched, origin in zip(
+                self._codes[records["concept"]].tolist(),
+                self._displays[records["concept"]].tolist(),
+                scores_of(answers)[owners, ranks].tolist(),
+                written,
+                _ORIGINS[records["origin"]].tolist(),
                 strict=True,
             )
         ]
-        private = self.model.private
-        for place, rank in np.argwhere(private.held[answers["terms"]] & (answers["terms"] >= 0)).tolist():
-            candidate = matches[place].candidates[rank]
-            candidate["matched"] = private.hide(candidate["matched"], wordings[place])
-        return matches
 
     def knows(self, text: str) -> bool:
         return self.wording(text) in self.known

@@ -81,13 +81,13 @@ class Model:
         (_, concepts, terms, features), (entries, rows, shares, absent), confidence = verdicts
         winners = rows[:, 0]
         case = Case(
-            winner=features[winners],
+            winner=features.take(winners),
             confidence=confidence,
             shares=shares,
             absent=absent,
             cut_short=np.array([len(wording.words) > MOST_WORDS for wording in parsed])[entries],
             real_word=np.array([wording.real_word for wording in parsed])[entries],
-            term=self.retriever.terms.records[terms[winners]],
+            term=self.retriever.terms.records.take(terms[winners]),
             initial_encounter=self.concepts.is_initial_encounter[concepts[winners]],
             selectable=self.concepts.is_selectable[concepts[winners]],
             always_review=self.concepts.is_always_reviewed[concepts[winners]],

@@ -67,4 +67,6 @@ class Ranker:
         return ranking.log_odds() + self.correction.score(ranking.against_rivals(features))
 
     def confidence(self, ranking: Ranking, features: np.ndarray) -> np.ndarray:
-        return calibrated(self.log_odds(ranking, features), features[ranking.rows[:, 0]], self.calibration)
+        return calibrated(
+            self.log_odds(ranking, features), features.take(ranking.rows[:, 0]), self.calibration
+        )

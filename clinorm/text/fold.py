@@ -6,7 +6,9 @@ from collections.abc import Container
 
 _DOTTED_INITIALS = re.compile(r"(?<![^\W_])(?:[^\W\d_]\.)+[^\W\d_](?![^\W_])")
 # A minus is a sign only where no hyphen could stand: "HIV-", "HIV (-)", "HIV -".
-_MINUS = re.compile(r"(?<=\w)-(?![\w-])(?! *\w)|(?<=\w\w)(?<!\w{5})-(?= )|(?<=\()-(?=\))|(?<= )-(?= *$)")
+_MINUS = re.compile(
+    r"-(?:(?<=\w-)(?![\w-])(?! *\w)|(?<=\w\w-)(?<!\w{5}-)(?= )|(?<=\(-)(?=\))|(?<= -)(?= *$))"
+)
 _SIGN = "\N{MINUS SIGN}"  # stands for that minus while hyphens become spaces
 
 
@@ -35,6 +37,12 @@ class _Characters(dict[int, str]):
 
 
 _CHARACTERS = _Characters()
+# Bytes are translated several times faster. A zero marks a character that they cannot fold, and "?" is what
+# one outside Latin-1 is encoded as.
+_BYTES = bytes(
+    ord(folded) if len(folded := _CHARACTERS[point]) == 1 and folded <= "ÿ" and point != ord("?") else 0
+    for point in range(256)
+)
 
 
 def fold(text: str) -> str:
@@ -45,7 +53,8 @@ def fold(text: str) -> str:
         text = _DOTTED_INITIALS.sub(lambda initials: initials[0].replace(".", ""), text)
     if "-" in text:
         text = _MINUS.sub(_SIGN, text)
-    return " ".join(text.translate(_CHARACTERS).split())
+    folded = text.encode("latin-1", "replace").translate(_BYTES).decode("latin-1")
+    return " ".join((text.translate(_CHARACTERS) if "\0" in folded else folded).split())
 
 
 def wording_of(text: str, capitals: Container[str]) -> str:

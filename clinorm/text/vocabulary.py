@@ -93,14 +93,14 @@ class Vocabulary:
                 if any(repair.rival for repair in made):
                     other = " ".join(r.rival or r.meant if (r := repaired.get(t)) else t for t in joined)
                 tokens = joined
-            words: list[str] = []
-            for place, token in enumerate(tokens):
-                if len(token) == 1 and (letter := self.lexicon.type_of(tokens, place)):
-                    words.append(letter)
-                else:
-                    words += (forms[token] if token in forms else new_forms[token]).split()
+            spelled = [forms[token] if token in forms else new_forms[token] for token in tokens]
+            if 1 in map(len, tokens):
+                for place, token in enumerate(tokens):
+                    if len(token) == 1 and (letter := self.lexicon.type_of(tokens, place)):
+                        spelled[place] = letter
+            words = " ".join(spelled).split()
             # A text of stop words alone may be a short form: "LA", "to".
-            readings.append(Parsed(list(dict.fromkeys(words or tokens)), repairs, other, real_word))
+            readings.append(Parsed([*dict.fromkeys(words or tokens)], repairs, other, real_word))
         return readings
 
     def _read_unknown(self, tokens: set[str]) -> tuple[dict[str, str], dict[str, Repair]]:

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from clinorm.kernels.compile import shared_kernel
-from clinorm.match.features.letters import abbreviates, is_short
+from clinorm.kernels.order import higher
+from clinorm.match.features.letters import abbreviates, is_short, note_positions
 from clinorm.match.features.scratch import Scratch
-from clinorm.match.features.words import MATCHED, slot_for
+from clinorm.match.features.words import MATCHED
 from clinorm.match.tables import Terms, Words
 
 USUAL_TERMS = 4  # a concept's most used terms are aligned even if retrieval did not find them
@@ -17,29 +18,32 @@ _BETTER = 1e-6  # by less than this, the earlier term stays the best
 
 
 @shared_kernel
-def best_aligned(
-    retrieved: np.ndarray,
-    concept: Any,
-    cover: np.ndarray,
-    words: Words,
-    terms: Terms,
-    scratch: Scratch,
-    out: Any,
-) -> int:
-    """Aligns the concept's retrieved terms and its most used ones, and returns the best."""
-    best, usual = -1, concept.first_term
-    for turn in range(len(retrieved) + USUAL_TERMS):
-        term = retrieved[turn] if turn < len(retrieved) else usual
-        if turn >= len(retrieved):
-            if usual == concept.first_term + concept.terms:
-                break
-            usual += terms.records[usual].variants
+def choose_terms(retrieved: np.ndarray, concept: Any, terms: np.ndarray, chosen: np.ndarray) -> None:
+    """The concept's retrieved terms and its most used ones, each once. Unused places get -1."""
+    usual = concept.first_term
+    for turn in range(len(retrieved)):
+        chosen[turn] = retrieved[turn]
+    for turn in range(len(retrieved), len(chosen)):
+        chosen[turn] = -1
+        if usual < concept.first_term + concept.terms:
+            is_new = True
             for other in range(len(retrieved)):
-                term = -1 if retrieved[other] == term else term
+                is_new &= retrieved[other] != usual
+            chosen[turn] = usual if is_new else -1
+            usual += terms[usual].variants
+
+
+@shared_kernel
+def best_aligned(
+    chosen: np.ndarray, cover: np.ndarray, words: Words, terms: Terms, scratch: Scratch, out: Any
+) -> int:
+    best = -1
+    for turn in range(len(chosen)):
+        term = chosen[turn]
         if term < 0:
             continue
         term_words = terms.words.values[terms.words.starts[term] : terms.words.starts[term + 1]]
-        matched, term_share = _align(term_words, words, scratch)
+        matched, term_share = _align(term_words, scratch)
         entry_share = matched / out.entry_mass
         alignment = 2 * entry_share * term_share / (entry_share + term_share + 1e-9)
         out.best_contained = max(out.best_contained, entry_share * term_share**_CONTAINED)
@@ -54,20 +58,20 @@ def best_aligned(
 
 
 @shared_kernel
-def _align(term_words: np.ndarray, words: Words, scratch: Scratch) -> tuple[float, float]:
+def _align(term_words: np.ndarray, scratch: Scratch) -> tuple[float, float]:
     """The entry's IDF mass that has a partner in the term, and the share of the term's that has one."""
     entry, mass, term_matched, entry_matched = scratch.entry, 0.0, 0.0, 0.0
-    for place in range(len(entry)):
-        entry[place].in_term = 0
+    slots = scratch.chosen
     for cell in range(len(term_words)):
-        slot, idf = slot_for(term_words[cell], words, scratch), words.usage[term_words[cell]].idf
-        mass += idf
-        if scratch.slots[slot].closest > 0:
-            term_matched += idf * scratch.slots[slot].closest
-            for place in range(len(entry)):
-                entry[place].in_term = max(entry[place].in_term, scratch.pairs[slot, place].similar)
+        slot = scratch.slot_of[np.uint32(term_words[cell])]
+        slots[cell] = slot
+        mass += scratch.slots[slot].idf
+        term_matched += scratch.slots[slot].idf * scratch.closest[slot]
     for place in range(len(entry)):
-        entry_matched += entry[place].usage.idf * entry[place].in_term
+        closest = np.float32(0)
+        for cell in range(len(term_words)):
+            closest = higher(closest, scratch.similar[place, slots[cell]])
+        entry_matched += entry[place].usage.idf * closest
     return entry_matched, term_matched / mass
 
 
@@ -78,23 +82,23 @@ def alignment_features(term_words: np.ndarray, usages: np.ndarray, scratch: Scra
     for place in range(len(entry)):
         ours, closest = entry[place], np.float32(0)
         for cell in range(len(term_words)):
-            closest = max(closest, scratch.pairs[scratch.vocabulary[term_words[cell]].slot, place].similar)
+            closest = higher(closest, scratch.similar[place, scratch.slot_of[term_words[cell]]])
         ours.in_term = closest
         out.entry_drop += np.log(ours.usage.droppable) * (1 - closest)
         out.entry_optional += (1 - ours.usage.optional) * (1 - closest)
         out.maxent += ours.usage.only_in_entry * (closest < 1)
     for cell in range(len(term_words)):
         word = term_words[cell]
-        slot, usage = scratch.vocabulary[word].slot, usages[word]
-        left, partner = 1 - scratch.slots[slot].closest, 0
+        slot, usage = scratch.slot_of[word], usages[word]
+        left, partner = 1 - scratch.closest[slot], 0
         out.term_left += usage.idf * left
         out.term_drop += np.log(usage.droppable) * left
         out.term_optional += (1 - usage.optional) * left
         for place in range(len(entry)):
-            if scratch.pairs[slot, place].similar > scratch.pairs[slot, partner].similar:
+            if scratch.similar[place, slot] > scratch.similar[partner, slot]:
                 partner = place
             if left > 0 and entry[place].in_term < 1:
-                out.swap_changes_concept = max(out.swap_changes_concept, scratch.pairs[slot, place].distinct)
+                out.swap_changes_concept = max(out.swap_changes_concept, scratch.distinct[place, slot])
         if left <= MATCHED:
             out.in_order += (partner == previous + 1 or previous < 0) / len(term_words)
             previous = partner
@@ -114,7 +118,8 @@ def _entry_abbreviates(
         if cover[place] < 1 and is_short(scratch.entry[place].shape):
             left = 0
             for cell in range(len(term_words)):
-                closest = scratch.slots[scratch.vocabulary[term_words[cell]].slot].closest
+                closest = scratch.closest[scratch.slot_of[term_words[cell]]]
                 left += closest < MATCHED and not shapes[term_words[cell]].is_number
-            best = max(best, abbreviates(scratch.entry[place].shape, letters, max(left, 1)))
+            note_positions(letters, scratch.term_positions)
+            best = max(best, abbreviates(scratch.entry[place].shape, scratch.term_positions, max(left, 1)))
     return best

@@ -10,7 +10,7 @@ from clinorm.kernels.compile import inner_kernel, shared_kernel
 from clinorm.kernels.instructions import prefetch
 from clinorm.kernels.rows import Rows, symbol_rows
 from clinorm.languages.marks import AMBIGUOUS, SIDES
-from clinorm.match.features.alignment import USUAL_TERMS, alignment_features, best_aligned
+from clinorm.match.features.alignment import USUAL_TERMS, alignment_features, best_aligned, choose_terms
 from clinorm.match.features.columns import COLUMNS, COMPARED, FEATURES, as_matrix
 from clinorm.match.features.guards import guard_features, is_opposite
 from clinorm.match.features.letters import note_positions, wording_features
@@ -19,17 +19,19 @@ from clinorm.match.features.opposites import poles_of
 from clinorm.match.features.profile import (
     MOST_PROFILE_WORDS,
     concept_features,
+    find_abbreviations,
     meet_profile,
     profile_features,
+    profile_span,
     rival_features,
 )
 from clinorm.match.features.scratch import Scratch
-from clinorm.match.features.words import mark_links, shapes_of
+from clinorm.match.features.words import compare_slots, give_slots, shapes_of
 from clinorm.match.retrieve.candidates import Candidates
 from clinorm.match.retrieve.embedding import cosines
 from clinorm.match.retrieve.index import Texts
 from clinorm.match.retrieve.retriever import Retrieved, Retriever
-from clinorm.match.tables import MOST_WORDS, ORIGINS, Profiles, Terms, Words
+from clinorm.match.tables import ORIGINS, Profiles, Terms, Words
 from clinorm.text.vocabulary import Parsed
 
 _COMPARED = np.array([COLUMNS.index(name) for name in COMPARED])
@@ -89,8 +91,8 @@ def compare(
     """For each candidate, the features that compare words, and the term that matches the entry best."""
     features = np.zeros(len(candidates.concepts), FEATURES)
     matched, most = np.empty(len(features), np.int32), np.diff(candidates.starts).max(initial=0)
-    brought = MOST_PROFILE_WORDS + (candidates.terms.shape[1] + USUAL_TERMS) * MOST_WORDS  # by one candidate
-    scratch = Scratch.of(entries.poles, MOST_WORDS, len(words.usage), most * brought, most)
+    aligned = candidates.terms.shape[1] + USUAL_TERMS
+    scratch = Scratch.of(entries.poles, len(words.usage), most, aligned, MOST_PROFILE_WORDS)
     _describe(entries, candidates, words, terms, profiles, scratch, features, matched)
     return features, matched
 
@@ -123,8 +125,9 @@ def _describe(
         for row in range(last, candidates.starts[min(entry + 2, len(entries.repairs))]):
             _fetch_ahead(candidates.concepts[row], candidates.terms[row], terms, profiles)
         note_positions(letters, scratch.positions)
-        mark_links(words.related, scratch, True)
-        mark_links(words.distinct, scratch, True)
+        used = _bring_words(first, last, candidates, terms, profiles, scratch)
+        compare_slots(used, words, scratch)
+        find_abbreviations(used, words, scratch)
         for row in range(first + 1, last):
             features[row] = features[first]
         for row in range(first, last):
@@ -133,9 +136,9 @@ def _describe(
             out.cosine, out.second_cosine = candidates.cosines[row, 0], candidates.cosines[row, 1]
             out.votes, out.initials_cosine = candidates.votes[row], candidates.initials_cosines[row]
             concept_features(concept, out)
-            other_number = meet_profile(number, profiles.words, letters, cover, words, scratch, out)
+            other_number = meet_profile(number, profiles.words, cover, scratch, out)
             profile_features(concept, scratch.entry, cover, out)
-            term = best_aligned(candidates.terms[row], concept, cover, words, terms, scratch, out)
+            term = best_aligned(scratch.aligned[row - first], cover, words, terms, scratch, out)
             term_words = terms.words.values[terms.words.starts[term] : terms.words.starts[term + 1]]
             jaccard = alignment_features(term_words, words.usage, scratch, out)
             out.opposite = is_opposite(poles, term_words, words.poles, number, profiles.poles)
@@ -144,11 +147,27 @@ def _describe(
             )
             guard_features(term_words, marks, other_number, concept, cover, words, scratch, out)
         rival_features(features[first:last], candidates.concepts[first:last], profiles.records, scratch)
-        mark_links(words.related, scratch, False)
-        mark_links(words.distinct, scratch, False)
-        for slot in range(1, scratch.last_slot[0] + 1):
-            scratch.vocabulary[scratch.slots[slot].word].slot = 0
-        scratch.last_slot[0] = 0
+        for slot in range(1, used):
+            scratch.slot_of[scratch.slots[slot].word] = 0
+
+
+@shared_kernel
+def _bring_words(
+    first: int, last: int, candidates: Candidates, terms: Terms, profiles: Profiles, scratch: Scratch
+) -> int:
+    """Chooses the terms of an entry's candidates, gives all their words slots, and counts the slots."""
+    used = np.int64(1)
+    for row in range(first, last):
+        number, chosen = candidates.concepts[row], scratch.aligned[row - first]
+        choose_terms(candidates.terms[row], profiles.records[number], terms.records, chosen)
+        start, end = profile_span(number, profiles.words)
+        used = give_slots(profiles.words.columns[start:end], used, scratch)
+        for turn in range(len(chosen)):
+            term = chosen[turn]
+            if term >= 0:
+                brought = terms.words.values[terms.words.starts[term] : terms.words.starts[term + 1]]
+                used = give_slots(brought, used, scratch)
+    return used
 
 
 @shared_kernel

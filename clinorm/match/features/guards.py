@@ -35,19 +35,19 @@ def guard_features(
     term_marks, term_number, entry_number = 0, False, False
     for cell in range(len(term_words)):
         word = term_words[cell]
-        shape, slot = words.shapes[word], scratch.vocabulary[word].slot
+        shape, slot = words.shapes[word], scratch.slot_of[word]
         term_marks |= shape.marks
-        if scratch.slots[slot].closest == 1:
+        if scratch.closest[slot] == 1:
             continue
         term_number |= shape.is_number > 0
         for place in range(len(scratch.entry)):
             ours = scratch.entry[place]
+            if cover[place] >= 1:
+                continue
             # Two medical words that are spelled alike still name two things: "artritis", "artrosis".
             both_real = ours.shape.marks & shape.marks & MEDICAL > 0
-            alike = (both_real and scratch.pairs[slot, place].similar >= MATCHED) or look_alike(
-                ours.shape, shape
-            )
-            if alike and cover[place] < 1 and link_weight(words.related, ours.number, word) < MATCHED:
+            alike = (both_real and scratch.similar[place, slot] >= MATCHED) or look_alike(ours.shape, shape)
+            if alike and link_weight(words.related, ours.number, word) < MATCHED:
                 out.lookalike = 1
     for place in range(len(scratch.entry)):
         entry_number |= scratch.entry[place].shape.is_number > 0 and cover[place] < _SAME_NUMBER

@@ -12,6 +12,7 @@ from clinorm.match.tables import Terms
 
 _SPACE = 0  # its symbol
 _COMPARED = 64  # letters, a bit for each
+_FARTHEST = 2**31
 _UNIT = 50  # letters, which keeps S1's lengths near 1
 _SHORT = 6  # letters in a word that may be an abbreviation
 _INNER_LETTER = 0.7  # what an abbreviation's letter is worth if it is no word's initial
@@ -77,16 +78,17 @@ def wording_features(
     out: Any,
 ) -> int:
     """Compares letters with each wording that has the term's words, and returns the closest."""
-    closest, least, length, standing = term, 0, 0, np.float32(0)
+    closest, least, length, standing = term, _FARTHEST, 0, np.float32(0)
     for variant in range(term, term + terms.records[term].variants):
         record = terms.records[variant]
         theirs = terms.letters.values[terms.letters.starts[variant] : terms.letters.starts[variant + 1]]
-        apart = _letters_apart(letters, positions, theirs)
         out.term_uses += record.uses
         standing = max(standing, record.standing)
         out.term_in_thesaurus = max(out.term_in_thesaurus, record.in_thesaurus)
-        if variant == term or apart < least:
-            closest, least, length = variant, apart, len(theirs)
+        if abs(len(letters) - len(theirs)) < least:
+            apart = _letters_apart(letters, positions, theirs)
+            if apart < least:
+                closest, least, length = variant, apart, len(theirs)
     out.letters_ratio, out.letters_apart = 1 - least / (len(letters) + length), least
     metrics, intercept = _s1(len(letters), length, least, jaccard), weights[STRING_METRICS]
     for metric in range(STRING_METRICS):
@@ -101,27 +103,32 @@ def wording_features(
 
 
 @shared_kernel
-def is_short(shape: Any) -> bool:
-    return 2 <= shape.length <= _SHORT and not shape.is_number
+def _lowest(bits: np.uint64) -> np.uint64:
+    return bits & ~bits + np.uint64(1)
 
 
 @shared_kernel
-def abbreviates(shape: Any, letters: np.ndarray, words: int) -> float:
-    """How well a short word is spelled, in order, by a text's initials or else by their words' letters."""
-    place, initials, inner = 0, 0, 0
+def is_short(shape: Any) -> bool:
+    return (shape.length >= 2) & (shape.length <= _SHORT) & (shape.is_number == 0)
+
+
+@shared_kernel
+def abbreviates(shape: Any, positions: np.ndarray, words: int) -> float:
+    """How well a short word is spelled, in order, by a text's initials or else by their words' letters.
+
+    The text is given by its `positions`. Each letter is taken from the start of the next word, or else from
+    the rest of the present one, or else from the start of a later one.
+    """
+    one, spaces = np.uint64(1), positions[_SPACE]
+    firsts, ahead, initials, inner = spaces << one | one, ~np.uint64(0), 0, 0
     for step in range(shape.length):
-        letter, found, passed = np.int64(shape.start) >> LETTER_BITS * step & (1 << LETTER_BITS) - 1, -1, 0
-        for other in range(place, len(letters)):
-            passed += letters[other] == _SPACE
-            if letters[other] == letter:
-                if other == 0 or letters[other - 1] == _SPACE:
-                    found = other if found < 0 or passed == 1 else found
-                    break
-                if passed == 0 and step > 0 and found < 0:
-                    found = other
-        if found >= 0:
-            is_initial = found == 0 or letters[found - 1] == _SPACE
-            place, initials, inner = found + 1, initials + is_initial, inner + (not is_initial)
+        places = positions[np.int64(shape.start) >> LETTER_BITS * step & (1 << LETTER_BITS) - 1] & ahead
+        space = _lowest(spaces & ahead)
+        initial, within = _lowest(places & firsts), _lowest(places & ~firsts & space - one)
+        is_inner = (step > 0) & (within != 0) & (initial & space << one == 0)
+        found = within if is_inner else initial
+        initials, inner = initials + (found & firsts != 0), inner + is_inner
+        ahead = ~(found | found - one) if found else ahead
     if initials == 0 or initials + inner < max(shape.length - 1, 2):
         return 0.0
     return (initials + _INNER_LETTER * inner) / shape.length * np.sqrt(min(initials / words, 1))

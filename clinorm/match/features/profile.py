@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from clinorm.kernels.compile import shared_kernel
+from clinorm.kernels.order import higher
 from clinorm.languages.marks import AMBIGUOUS, SIDES
 from clinorm.match.features.letters import abbreviates, is_short
 from clinorm.match.features.scratch import Scratch
-from clinorm.match.features.words import MATCHED, slot_for
+from clinorm.match.features.words import MATCHED
 from clinorm.match.retrieve.index import Sparse
 from clinorm.match.tables import Words
 
@@ -25,35 +26,53 @@ def concept_features(concept: Any, out: Any) -> None:
 
 
 @shared_kernel
-def meet_profile(
-    concept: int,
-    profiles: Sparse,
-    letters: np.ndarray,
-    cover: np.ndarray,
-    words: Words,
-    scratch: Scratch,
-    out: Any,
-) -> bool:
+def profile_span(concept: int, profiles: Sparse) -> tuple[int, int]:
+    """The cells of the concept's commonest words."""
+    first = profiles.starts[concept]
+    return first, min(profiles.starts[concept + 1], first + MOST_PROFILE_WORDS)
+
+
+@shared_kernel
+def find_abbreviations(used: int, words: Words, scratch: Scratch) -> None:
+    count = 0
+    for slot in range(used):
+        word, scratch.slots[slot].abbreviates, scratch.chosen[count] = scratch.slots[slot].word, 0, slot
+        count += (
+            (scratch.closest[slot] == 0)
+            & (words.usage[word].concepts <= _RARE)
+            & is_short(words.shapes[word])
+        )
+    for place in range(count):
+        short = scratch.slots[scratch.chosen[place]]
+        short.abbreviates = abbreviates(words.shapes[short.word], scratch.positions, len(scratch.entry))
+
+
+@shared_kernel
+def meet_profile(concept: int, profiles: Sparse, cover: np.ndarray, scratch: Scratch, out: Any) -> bool:
     """Fills `cover` and the entry words' `share`, and says if the concept has a number that they lack."""
-    entry, first, other_number, core = scratch.entry, profiles.starts[concept], False, 1e-9
-    for place in range(len(entry)):
-        cover[place] = entry[place].share = 0
-    for cell in range(first, min(profiles.starts[concept + 1], first + MOST_PROFILE_WORDS)):
-        word, share = profiles.columns[cell], profiles.weights[cell]
-        slot, shape, usage = slot_for(word, words, scratch), words.shapes[word], words.usage[word]
-        closest, weight = scratch.slots[slot].closest, share * share * usage.idf
+    start, end = profile_span(concept, profiles)
+    held, shares = profiles.columns[start:end], profiles.weights[start:end]
+    other_number, alike, core = False, 0, 1e-9
+    covered = missing = abbreviated = np.float32(0)
+    for cell in range(len(held)):
+        slot = scratch.slot_of[np.uint32(held[cell])]
+        closest, weight = scratch.closest[slot], shares[cell] * shares[cell] * scratch.slots[slot].idf
         core += weight
-        out.core_covered += weight * closest
-        other_number |= shape.is_number > 0 and closest < 1
-        out.worst_core_missing = max(out.worst_core_missing, weight * (1 - closest))
-        if closest > 0:
-            for place in range(len(entry)):
-                similar = scratch.pairs[slot, place].similar
-                cover[place] = max(cover[place], similar)
-                entry[place].share = min(entry[place].share + share * similar * similar, 1)
-        elif usage.concepts <= _RARE and is_short(shape):
-            out.abbreviated = max(out.abbreviated, abbreviates(shape, letters, len(entry)))
-    out.core_covered /= core
+        covered += weight * closest
+        other_number |= (scratch.looks.is_number[slot] > 0) & (closest < 1)
+        missing = higher(missing, np.float32(weight * (1 - closest)))
+        abbreviated = higher(abbreviated, scratch.slots[slot].abbreviates)
+        scratch.chosen[np.uint32(alike)] = cell
+        alike += closest > 0
+    out.core_covered, out.worst_core_missing, out.abbreviated = covered / core, missing, abbreviated
+    for place in range(len(scratch.entry)):
+        closest = share = np.float32(0)
+        for number in range(alike):
+            chosen = scratch.chosen[number]
+            similar = scratch.similar[place, scratch.slot_of[np.uint32(held[chosen])]]
+            closest = higher(closest, similar)
+            share += shares[chosen] * similar * similar
+        cover[place], scratch.entry[place].share = closest, min(share, 1)
     return other_number
 
 

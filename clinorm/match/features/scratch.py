@@ -1,11 +1,11 @@
 """The working memory in which the kernels compare one entry with its candidates."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from clinorm.kernels.rows import SYMBOLS, Rows
-from clinorm.match.tables import SHAPE, USAGE
+from clinorm.match.tables import MOST_WORDS, SHAPE, USAGE
 
 ENTRY_WORD = np.dtype(
     [
@@ -21,21 +21,24 @@ ENTRY_WORD = np.dtype(
     align=True,
 )
 
-VOCABULARY_WORD = np.dtype(
+# A word that some candidate brings.
+SLOT = np.dtype(
     [
-        ("slot", np.int32),  # 0 until a candidate brings the word
-        ("linked", np.uint32),  # a bit for each entry word with a learned link to it
+        ("word", np.uint32),
+        ("idf", np.float32),
+        ("abbreviates", np.float32),  # how well it spells out the entry, if it is rare and like no word there
     ]
 )
 
-SLOT = np.dtype([("word", np.int32), ("closest", np.float32)])  # its highest similarity to an entry word
 
-PAIR = np.dtype(
-    [
-        ("similar", np.float32),
-        ("distinct", np.float32),  # how surely swapping the two words changes the concept
-    ]
-)
+class Looks(NamedTuple):
+    """The fields of SHAPE that spelling is compared by. Kept by column, several are compared at once."""
+
+    bigrams: Any
+    more_bigrams: Any
+    start: Any
+    length: Any
+    is_number: Any
 
 
 class Scratch(NamedTuple):
@@ -43,23 +46,34 @@ class Scratch(NamedTuple):
 
     entry: np.ndarray  # an ENTRY_WORD for each of its words
     poles: Rows  # by an entry word's cell
-    vocabulary: np.ndarray  # a VOCABULARY_WORD for each
-    slots: np.ndarray  # a SLOT for each word met so far, from 1
-    last_slot: np.ndarray  # holds one number
-    pairs: np.ndarray  # a PAIR by slot and entry word
+    slot_of: np.ndarray  # by word of the vocabulary; slot 0 is that of all which no candidate brings
+    slots: np.ndarray  # SLOT records
+    looks: Looks  # by slot
+    closest: np.ndarray  # by slot: its highest similarity to an entry word
+    similar: np.ndarray  # by entry word and slot
+    distinct: np.ndarray  # likewise: how surely swapping the two words changes the concept
+    chosen: np.ndarray  # room for a list of slots or cells
+    aligned: np.ndarray  # by candidate: the terms to align, and -1 in unused places
     cover: np.ndarray  # by candidate and entry word: how alike the closest word of any of its terms is
     positions: np.ndarray  # by letter: a bit for each place in the entry that holds it
+    term_positions: np.ndarray  # the same for a term
 
     @classmethod
-    def of(cls, poles: Rows, entry_words: int, vocabulary: int, slots: int, candidates: int) -> "Scratch":
-        """The numbers are the most of each that one entry needs."""
+    def of(cls, poles: Rows, vocabulary: int, candidates: int, terms: int, profile_words: int) -> "Scratch":
+        """The last three are the most candidates of an entry, and the most that each of them brings."""
+        slots = candidates * (profile_words + terms * MOST_WORDS) + 2
         return cls(
-            np.empty(entry_words, ENTRY_WORD),
+            np.empty(MOST_WORDS, ENTRY_WORD),
             poles,
-            np.zeros(vocabulary, VOCABULARY_WORD),
-            np.empty(slots + 1, SLOT),
-            np.zeros(1, np.int32),
-            np.empty((slots + 1, entry_words), PAIR),
-            np.empty((candidates, entry_words), np.float32),
+            np.zeros(vocabulary, np.uint32),
+            np.zeros(slots, SLOT),
+            Looks(*(np.zeros(slots, SHAPE[field]) for field in Looks._fields)),
+            np.empty(slots, np.float32),
+            np.empty((MOST_WORDS, slots), np.float32),
+            np.empty((MOST_WORDS, slots), np.float32),
+            np.empty(slots, np.uint32),
+            np.empty((candidates, terms), np.int32),
+            np.empty((candidates, MOST_WORDS), np.float32),
+            np.empty(SYMBOLS, np.uint64),
             np.empty(SYMBOLS, np.uint64),
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ class Texts(NamedTuple):
     @classmethod
     def of(cls, texts: Sequence[Sequence[str]], numbers: dict[str, int]) -> "Texts":
         words = list(chain.from_iterable(texts))
-        known = np.array([numbers.get(word, -1) for word in words], np.int32)
+        known = np.fromiter(map(numbers.get, words, repeat(-1)), np.int32, len(words))
         return cls(starts_of(map(len, texts)), known, symbol_rows(words))
 
 

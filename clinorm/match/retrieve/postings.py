@@ -6,7 +6,6 @@ import numpy as np
 
 from clinorm.kernels.compile import inner_kernel, shared_kernel
 from clinorm.kernels.instructions import prefetch
-from clinorm.kernels.order import keep_in_order
 from clinorm.kernels.rows import SYMBOLS, Rows, Sparse
 
 TRIGRAMS = SYMBOLS**3  # a trigram's column is below this; a word's column is this plus its number
@@ -18,8 +17,8 @@ _LISTS_AT_LEAST = 4  # that share the budget
 _COLUMN_BITS = 32 - WEIGHT_BITS
 _COST_STEPS, _HIGHEST_COST = 256, 2.0**38  # a cost is sorted as a whole number, above its column
 _LAST = 2**63 - 1
-_BINS = 128  # of the histogram that finds the short list's edge
-_LINE = 16  # cells in a line of the processor's cache
+_LEVELS = 128  # among which the short list's edge is found
+_LINE, _LINES = 16, 4  # cells in a line of the processor's cache, and lines that hold most vectors
 
 
 class Hits(NamedTuple):
@@ -42,7 +41,8 @@ class _Search(NamedTuple):
     partial: np.ndarray  # by document: its score from the postings read so far
     touched: np.ndarray  # the documents that have one
     sums: np.ndarray  # their scores
-    histogram: np.ndarray
+    levels: np.ndarray  # the same in a few steps, of which the processor compares many at once
+    order: np.ndarray  # by place on the short list: a number that sorts as its cosine, and then as its place
 
 
 def search(queries: Sparse, related: Sparse, postings: Rows, vectors: Rows, limit: int, budget: int) -> Hits:
@@ -55,7 +55,8 @@ def search(queries: Sparse, related: Sparse, postings: Rows, vectors: Rows, limi
         np.zeros(len(vectors.starts) - 1, np.float32),
         np.empty(budget + 1, np.uint32),
         np.empty(budget + 1, np.float32),
-        np.empty(_BINS, np.int32),
+        np.empty(budget + 1, np.uint8),
+        np.empty(limit, np.int64),
     )
     _search(queries, related, postings, vectors, budget, memory, hits)
     return hits
@@ -69,7 +70,8 @@ def _search(
         used = _spread(queries, number, related, memory.query, memory.columns)
         reached = _accumulate(postings, used, budget, memory)
         kept = _keep_best(reached, hits.documents.shape[1], memory)
-        _rescore(memory.query, vectors, memory.touched[:kept], hits.documents[number], hits.cosines[number])
+        _rescore(vectors, kept, memory)
+        _sort(kept, memory, hits.documents[number], hits.cosines[number])
         for place in range(used):
             memory.query[memory.columns[place]] = 0
 
@@ -129,40 +131,62 @@ def _accumulate(postings: Rows, used: int, budget: int, memory: _Search) -> int:
 @shared_kernel
 def _keep_best(reached: int, limit: int, memory: _Search) -> int:
     """Moves the best `limit` documents to the front of `touched`, and clears all partial scores."""
-    touched, sums, histogram, best = memory.touched, memory.sums, memory.histogram, np.float32(1e-9)
+    touched, sums, levels, best = memory.touched, memory.sums, memory.levels, _bits(np.float32(1e-9))
     for place in range(reached):
         sums[place] = memory.partial[touched[place]]
-        best = max(best, sums[place])
         memory.partial[touched[place]] = 0
-    scale = np.float32(_BINS - 1) / best
-    for number in range(_BINS):
-        histogram[number] = 0
     for place in range(reached):
-        histogram[np.uint32(sums[place] * scale)] += 1
-    edge, room = _BINS - 1, limit
-    while edge > 0 and histogram[edge] < room:
-        room -= histogram[edge]
-        edge -= 1
+        best = max(best, _bits(sums[place]))
+    scale = np.float32(_LEVELS - 1) / np.int32(best).view(np.float32)
+    for place in range(reached):
+        levels[place] = np.int32(sums[place] * scale)
+    # The edge is the highest level at which the list fills up. What lies above it leaves some room.
+    edge, room, step = 0, limit, _LEVELS // 2
+    while step:
+        above, level = np.int32(0), np.uint8(edge + step)
+        for place in range(reached):
+            above = np.int32(above + (levels[place] >= level))
+        edge, room = (edge + step, room) if above >= limit else (edge, limit - above)
+        step //= 2
     kept = 0
     for place in range(reached):
-        level = np.int32(sums[place] * scale)
-        if level >= edge and (level > edge or room > 0):
-            room -= level == edge
+        if levels[place] >= edge and (levels[place] > edge or room > 0):
+            room -= levels[place] == edge
             touched[kept] = touched[place]
             kept += 1
     return kept
 
 
 @shared_kernel
-def _rescore(
-    query: np.ndarray, vectors: Rows, documents: np.ndarray, found: np.ndarray, cosines: np.ndarray
-) -> None:
-    starts, cells = vectors
-    for number in range(len(documents)):
-        for cell in range(starts[documents[number]], starts[documents[number] + 1] + _LINE - 1, _LINE):
-            prefetch(cells, cell)
-    for number in range(len(documents)):
+def _rescore(vectors: Rows, kept: int, memory: _Search) -> None:
+    """Puts the exact cosines of the first `kept` documents in `sums`."""
+    (starts, cells), documents, query = vectors, memory.touched, memory.query
+    for number in range(kept):
+        prefetch(starts, documents[number])
+    for number in range(kept):
+        for line in range(_LINES):
+            prefetch(cells, starts[documents[number]] + line * _LINE)
+    for number in range(kept):
         document, cosine = documents[number], np.float32(0)
         for cell in range(np.uint64(starts[document]), np.uint64(starts[document + 1])):
             cosine += query[np.uint32(cells[cell] >> WEIGHT_BITS)] * np.float32(cells[cell] & STEPS)
-        keep_in_order(document, cosine / np.float32(STEPS), number, found, cosines)
+        memory.sums[number] = cosine / np.float32(STEPS)
+
+
+@shared_kernel
+def _sort(kept: int, memory: _Search, found: np.ndarray, cosines: np.ndarray) -> None:
+    """A document's rank is the number of better ones. Counting those takes no branch."""
+    order = memory.order
+    for number in range(kept):
+        order[number] = (np.int64(_bits(memory.sums[number])) << 32) - number
+    for number in range(kept):
+        rank = 0
+        for other in range(kept):
+            rank += order[other] > order[number]
+        found[rank], cosines[rank] = memory.touched[number], memory.sums[number]
+
+
+@shared_kernel
+def _bits(score: np.float32) -> np.int32:
+    """Positive numbers sort as their bits do."""
+    return np.float32(score).view(np.int32)

@@ -9,18 +9,19 @@ from hypothesis import strategies as st
 
 from clinorm.errors import ClinormError
 from clinorm.kernels.compile import inner_kernel
-from clinorm.kernels.rows import symbol_rows
+from clinorm.kernels.rows import SYMBOLS, symbol_rows
 from clinorm.languages.lexicon import Lexicon
 from clinorm.match.features.columns import COMPARED, FEATURES, as_matrix
 from clinorm.match.features.describe import add_leads
 from clinorm.match.features.guards import look_alike
-from clinorm.match.features.letters import abbreviates, string_metrics
+from clinorm.match.features.letters import abbreviates, note_positions, string_metrics
 from clinorm.match.features.words import spelling_similarity
 from tests.clinorm.kernels import definitions
 from tests.clinorm.kernels.world import LEXICON, World, shapes_and_poles
 
 quick = settings(derandomize=True, deadline=None, max_examples=200)
 TEXT = st.text("abc 1ñ", min_size=1, max_size=64)
+POSITIONS = np.empty(SYMBOLS, np.uint64)
 WORD = st.text("abc", min_size=1, max_size=10)
 
 
@@ -30,8 +31,9 @@ def compare(shapes):
 
 
 @inner_kernel
-def spells(shapes, letters, words):
-    return abbreviates(shapes[0], letters, words)
+def spells(shapes, letters, positions, words):
+    note_positions(letters, positions)
+    return abbreviates(shapes[0], positions, words)
 
 
 def s1(ours, theirs):
@@ -85,13 +87,13 @@ def test_words_a_few_letters_apart_are_compared_as_defined(ours, place, removed,
 def test_a_texts_initials_abbreviate_it_and_other_letters_do_not(words):
     letters = symbol_rows([" ".join(words)]).values
     shapes = shapes_and_poles(["".join(word[0] for word in words), "xyz"])[0]
-    assert spells(shapes[:1], letters, len(words)) == 1
-    assert spells(shapes[1:], letters, len(words)) == 0
+    assert spells(shapes[:1], letters, POSITIONS, len(words)) == 1
+    assert spells(shapes[1:], letters, POSITIONS, len(words)) == 0
 
 
 def test_an_abbreviations_inner_letters_count_for_less():
     shapes, letters = shapes_and_poles(["hta"])[0], symbol_rows(["hipertension arterial"]).values
-    assert spells(shapes, letters, 2) == pytest.approx((2 + 0.7) / 3)
+    assert spells(shapes, letters, POSITIONS, 2) == pytest.approx((2 + 0.7) / 3)
 
 
 @settings(quick, max_examples=20)

@@ -1,6 +1,7 @@
 """Fits the ranker, its correction and the calibration, each on scores that the stage before has not seen."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 from zlib import crc32
 
@@ -118,7 +119,7 @@ def _fit_correction(
 def _shifted(trees: Trees, shift: float) -> Trees:
     leaves = trees.leaves.copy()
     leaves[: trees.ends[0]] += shift
-    return trees._replace(leaves=leaves)
+    return replace(trees, leaves=leaves)
 
 
 def _average(forests: list[Trees]) -> Trees:
