@@ -72,7 +72,8 @@ def _write_now(file: BinaryIO, lines: bytes) -> None:
 
 
 def _entry_row(result: Result, cells: list[str]) -> list[Cell]:
-    return [*cells, result["status"], *_finding_cells(result), result["model"]]
+    added = ("" if cell is None else cell for cell in _finding_cells(result))
+    return [*cells, result["status"], *added, result["model"]]
 
 
 def _added_names(header: Sequence[str]) -> list[str]:

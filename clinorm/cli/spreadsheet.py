@@ -1,8 +1,6 @@
 """Writes tables that people open in a spreadsheet, where text must stay text."""
 
 import codecs
-import csv
-import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -52,13 +50,17 @@ def batch_writer(path: Path, header: Sequence[str]) -> Iterator[tuple[Encode, Ca
 
 
 def _delimited(delimiter: str, rows: Iterable[Sequence[Cell]]) -> bytes:
-    # Every text is quoted, because in much of Europe a spreadsheet splits at semicolons, and so could
-    # start a new cell inside one.
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC).writerows(
-        [safe_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-    )
-    return text.getvalue().encode()
+    return "".join([delimiter.join(map(_field, row)) + "\r\n" for row in rows]).encode()
+
+
+def _field(cell: Cell) -> str:
+    """Every text is quoted: in much of Europe a spreadsheet splits at semicolons, even inside a text.
+
+    A missing value is not, since a database would load `""` as a text, and not as NULL.
+    """
+    if isinstance(cell, str):
+        return '"' + safe_cell(cell).replace('"', '""') + '"'
+    return "" if cell is None else str(cell)
 
 
 @contextmanager

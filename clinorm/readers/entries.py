@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ from pathlib import Path
 from clinorm.errors import InvalidFile
 from clinorm.readers import bulk
 from clinorm.readers.options import DEFAULTS, ReadOptions
-from clinorm.readers.report import log
+from clinorm.readers.report import log, silenced
 from clinorm.readers.tables.columns import TEXT, Column, yes_or_no
 from clinorm.readers.tables.delimited import delimited_rows
 from clinorm.readers.tables.table import JSON_LINES, Table, as_table, open_table
@@ -36,6 +37,14 @@ def read_entries(path: Path | str, options: ReadOptions = DEFAULTS, prefix: str 
 def id_prefix(path: Path) -> str:
     """For entries that go to a topic, where bare numbers would make one file's revisions of another's."""
     return f"{checksum(path)[:8] if path.is_file() else secrets.token_hex(4)}-"
+
+
+def entries_to_send(path: Path, options: ReadOptions) -> Iterator[Fields]:
+    """Raises before the first entry if the file has a fault, since mending it would change the ids."""
+    if path.is_file():
+        with silenced():
+            deque(read_entries(path, options), maxlen=0)
+    return read_entries(path, options, id_prefix(path))
 
 
 def open_entries(path: Path, options: ReadOptions, prefix: str = "") -> tuple[list[str], EntryRows]:

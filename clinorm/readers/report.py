@@ -2,11 +2,23 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 log = logging.getLogger("clinorm.readers")
 
 ROWS_SHOWN = 20
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """For a first reading of a file that will be read again."""
+    log.disabled = True
+    try:
+        yield
+    finally:
+        log.disabled = False
 
 
 class Skipped:

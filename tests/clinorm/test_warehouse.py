@@ -48,7 +48,13 @@ def test_the_table_has_the_same_findings_as_the_json_lines(tmp_path, normalize, 
         for f in result["findings"] or [{"status": result["status"]}]
     ]
     columns = "entry_id, span_start, status, assertion, code, confidence"
-    assert duckdb.sql(f"SELECT {columns} FROM '{tmp_path / name}'").fetchall() == expected
+    # Like PostgreSQL, and unlike DuckDB by default, take `""` for a text.
+    table = (
+        f"read_csv('{tmp_path / name}', allow_quoted_nulls=false)"
+        if "csv" in name
+        else f"'{tmp_path / name}'"
+    )
+    assert duckdb.sql(f"SELECT {columns} FROM {table}").fetchall() == expected
     assert {"coded", "review", "rejected", "withdrawn"} == {row[2] for row in expected}
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from clinorm.errors import InvalidFile
 from clinorm.readers import ReadOptions, read_entries, read_history, read_labelled
+from clinorm.readers.entries import entries_to_send, id_prefix
 from clinorm.readers.tables.text import MAX_LINE
 from clinorm.thesaurus import Concept
 from tests.clinorm.readers.files import workbook, write
@@ -194,6 +195,14 @@ def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, texts, sepa
 def test_two_stray_quotes_do_not_merge_rows(tmp_path, content):
     with pytest.raises(InvalidFile, match=r"lines 2 to [34]: stray quotes"):
         list(read_entries(write(tmp_path / "a.csv", content)))
+
+
+def test_a_file_with_a_late_fault_gives_nothing_to_send(tmp_path, caplog):
+    with pytest.raises(InvalidFile, match="line 3"):
+        entries_to_send(write(tmp_path / "a.csv", 'text,ward\ntos,1\n"asma,2\n'), ReadOptions())
+    path = write(tmp_path / "a.csv", "id,text\n7.0,tos\n,asma\n")
+    assert [entry["id"] for entry in entries_to_send(path, ReadOptions())] == ["7", f"{id_prefix(path)}2"]
+    assert len(caplog.records) == 1
 
 
 def test_a_text_of_several_lines_may_hold_the_separator(tmp_path):

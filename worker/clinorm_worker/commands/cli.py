@@ -12,8 +12,8 @@ import orjson
 import typer
 
 from clinorm.cli.flags import with_settings
-from clinorm.readers import ReadOptions, read_entries
-from clinorm.readers.entries import id_prefix
+from clinorm.readers import ReadOptions
+from clinorm.readers.entries import entries_to_send
 from clinorm.readers.options import Encoding, IdColumn, Sheet, TextColumn
 from clinorm.settings import Settings
 from clinorm_schemas.rejected import REJECT_REASONS
@@ -59,8 +59,7 @@ def send(
     from clinorm_worker.commands.send import send_entries
 
     options = ReadOptions(encoding=encoding, sheet=sheet, text_column=text_column, id_column=id_column)
-    entries = read_entries(file, options, id_prefix(file))
-    count = (send_backfill if backfill else send_entries)(settings, entries)
+    count = (send_backfill if backfill else send_entries)(settings, entries_to_send(file, options))
     typer.echo(f"Sent {count:,} entries to {settings.entries_topic}.")
 
 
