@@ -16,10 +16,11 @@ from clinorm_worker.commands.tail import current_results
 
 MEMORY_LIMIT = 800 * 10**6  # bytes
 CORRECTIONS = [
-    b'{"id": "%s", "revision": "2", "withdrawn": true}',
-    b'{"id": "%s", "revision": 2.0, "withdrawn": true}',
-    b'{"id": "%s", "revision": 2, "text": "neumon\xeda"}',
-    b'{"id": "%s", "revision": 2, "text": "hta", "metadata": NaN}',
+    b'{"id": "%s", "revision": "5", "withdrawn": true}',
+    b'{"id": "%s", "revision": 5.0, "withdrawn": true}',
+    b'{"id": "%s", "revision": 5, "text": "neumon\xeda"}',
+    b'{"id": "%s", "revision": 5, "text": "hta", "metadata": NaN}',
+    b'{"id": "%s", "revision": "fifth", "text": "hta"}',
     b"%s is not JSON",
 ]
 BAD_MESSAGES = [
@@ -102,18 +103,19 @@ def bad_message_flood(run: Run) -> None:
 
 
 def unreadable_corrections(run: Run) -> None:
-    """Each entry's second revision is damaged in some way. None may keep the code of its first."""
+    """Each entry's next revision is damaged, and meets a new worker. None may keep its old code."""
     settings = run.cluster.settings
-    run.begin()
-    records = []
-    for number, correction in zip(range(run.plan.entries // 100), cycle(CORRECTIONS), strict=False):
-        key = b"corrected-%d" % number
-        for value in (b'{"id": "%s", "revision": 1, "text": "asma"}', correction):
-            records.append((settings.entries_topic, key, value % key, None))
-    send_records(settings, records)
+    [worker] = run.begin()
+    keys = [b"corrected-%d" % number for number in range(run.plan.entries // 100)]
+    send_entries(settings, [{"id": key.decode(), "revision": 4, "text": "asma"} for key in keys])
     run.flow()
+    assert worker.stop() == 0
+    corrections = zip(keys, cycle(CORRECTIONS), strict=False)
+    send_records(settings, [(settings.entries_topic, key, value % key, None) for key, value in corrections])
+    run.cluster.start_worker()
+    run.recover()
     standing = [result for result in current_results(settings) if result["id"].startswith("corrected")]
-    assert [(r["revision"], r["findings"]) for r in standing] == [(2, [])] * (len(records) // 2)
+    assert [(r["revision"], r["findings"]) for r in standing] == [(5, [])] * len(keys)
 
 
 def swelling_input(run: Run) -> None:

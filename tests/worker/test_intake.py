@@ -79,6 +79,47 @@ def test_a_new_pipeline_on_an_old_topic_has_missed_nothing(settings):
     assert intake.offsets.missed == 0
 
 
+def read_first(settings):
+    """A healthy pipeline, which has answered one entry."""
+    put(settings, b"first")
+    put(settings.model_copy(update={"entries_topic": settings.normalized_topic}), b"result")
+    with taking(Intake(settings)) as until:
+        until(b"first")
+
+
+def test_a_new_input_topic_has_missed_nothing(settings):
+    read_first(settings)
+    source = settings.model_copy(update={"entries_topic": f"{settings.group}-source"})
+    put(source, b"expired", b"kept")
+    delete_before(source, 1)
+    both = settings.model_copy(update={"inputs": {source.entries_topic: {}}})
+    with taking(intake := Intake(both)) as until:
+        until(b"kept")
+    assert intake.offsets.missed == 0
+
+
+@pytest.mark.parametrize("unread", [0, 2])
+def test_a_new_group_has_missed_only_what_the_old_one_did(settings, unread):
+    read_first(settings)
+    put(settings, *[b"expired"] * unread, b"kept")
+    delete_before(settings, 1 + unread)
+    with taking(intake := Intake(settings.model_copy(update={"group": f"{settings.group}-2"}))) as until:
+        until(b"kept")
+    assert intake.offsets.missed == unread
+
+
+def test_entries_that_expire_on_a_topic_that_had_always_been_empty_are_counted(settings):
+    source = settings.model_copy(update={"entries_topic": f"{settings.group}-source"})
+    kafka.ensure_topics(source, [source.entries_topic])
+    both = settings.model_copy(update={"inputs": {source.entries_topic: {}}})
+    read_first(both)
+    put(source, b"expired", b"kept")
+    delete_before(source, 1)
+    with taking(intake := Intake(both)) as until:
+        until(b"kept")
+    assert intake.offsets.missed == 1
+
+
 def test_entries_that_expire_while_a_partition_is_being_read_are_counted(settings):
     put(settings, b"first")
     intake, partition = Intake(settings), [TopicPartition(settings.entries_topic, 0)]

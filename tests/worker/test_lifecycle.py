@@ -7,6 +7,9 @@ from confluent_kafka import TopicPartition
 from benchmarks import rollout
 from benchmarks.cluster import Cluster, fresh_settings, wait_for
 from clinorm.stream import kafka
+from clinorm_worker.batch import Batch
+from clinorm_worker.pipeline import OVERTAKEN_SECONDS, Pipeline
+from clinorm_worker.settings import WorkerSettings
 from tests import sample
 from tests.worker.streams import put, read, result_of, state
 
@@ -79,6 +82,26 @@ def test_replay_gives_rejected_messages_a_second_chance_under_their_first_revisi
     assert len(read(settings, legacy)) == 1  # its other readers see nothing twice
     wait_for(lambda: len(read(settings, settings.rejected_topic)) == 5)
     assert "Would submit 1 " in cluster.command("replay", "--reason", "invalid_json", "--dry-run")
+
+
+def test_a_batch_that_slept_through_a_deploy_ends_with_the_new_model(cluster, model_path, second_model_path):
+    """A bad model can be replaced by a deploy as well as by a rollback."""
+    settings = cluster.settings
+    put(settings, {"id": "held", "text": "hta"})
+    cluster.deploy(model_path)
+    pipeline = Pipeline(WorkerSettings(**dict(settings)))
+    pipeline.follower.start()
+    try:
+        batch = Batch([m for m in kafka.read_topics(settings, [settings.entries_topic]) if m], [])
+        pipeline.intake.in_flight.append(batch)
+        pipeline.score(batch)
+        better = cluster.deploy(second_model_path)
+        batch.taken -= OVERTAKEN_SECONDS
+        pipeline.deliver(batch)
+    finally:
+        pipeline.follower.stop()
+        pipeline.intake.close()
+    assert state(settings)["held"]["model"] == better
 
 
 def test_two_workers_go_through_a_deploy_a_rollback_and_a_kill(

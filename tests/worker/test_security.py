@@ -31,7 +31,7 @@ from tests.worker.streams import put, read, result_of
 
 KAFKA_PASSWORD, REDIS_PASSWORD, TOKEN = "kafka-s3cret", "redis-s3cret", "bearer-token-s3cret"
 MARK = "zzpatientzz"  # in every text, id and field that is sent
-# The table in docs/security.md.
+# The table in docs/security.md, without the one right that a worker can do without.
 RIGHTS = {
     "entries": ["READ"],
     "decisions": ["READ", "DESCRIBE_CONFIGS"],
@@ -124,6 +124,12 @@ def test_entries_are_coded_over_sasl_and_tls_with_a_model_from_redis(cluster):
     assert "worker" in cluster.command("status")
 
 
+def test_a_worker_that_may_not_read_its_results_says_so_and_goes_on(cluster):
+    put(cluster.settings, {"id": "new", "revision": "x"}, {"id": "after", "text": "hta"})
+    result_of(cluster.settings, "after", status="coded")
+    assert "May not read" in cluster.workers[0].log
+
+
 @pytest.mark.parametrize("path", ["/normalize", "/fhir/ConceptMap/$translate"])
 def test_what_takes_entries_needs_the_token(cluster, path):
     for header in ("", f"Bearer {TOKEN}x", f"Basic {TOKEN}", "Bearer é"):
@@ -150,7 +156,7 @@ def test_no_log_line_or_metric_holds_entry_text_or_a_secret(cluster):
         {"text": MARK},
     ]
     put(settings, *entries, f'{{"text": "{MARK}'.encode(), MARK.encode() + b"\xff", key=MARK.encode())
-    wait_for(lambda: len(read(settings, settings.rejected_topic)) == 5)
+    wait_for(lambda: sum(r["id"] != "new" for r in read(settings, settings.rejected_topic)) == 5)
     allowed = {"Authorization": f"Bearer {TOKEN}"}
     assert worker.request("/normalize", orjson.dumps(entries), allowed)[0] == 200
     assert worker.request("/normalize", MARK.encode(), allowed)[0] == 400

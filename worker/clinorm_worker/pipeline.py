@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 HELD_UP_SECONDS = 2.0  # a batch this old may have slept through a rollback
+OVERTAKEN_SECONDS = 6.0  # the shortest session: another worker may have answered a batch this old
 PART_CHARACTERS = 50_000  # read at once; reading takes memory for every problem that a text may name
 
 
@@ -50,7 +51,7 @@ class Pipeline:
         self.consuming = False
         self._connected = False
         self._decoder = Decoder(settings.inputs, settings)
-        self._salvage = Salvage(settings.inputs)
+        self._salvage = Salvage(settings, lambda: self.intake.offsets.layouts)
         self._overlay = Overlay(self.decisions.log)
 
     def prepare(self) -> None:
@@ -117,7 +118,7 @@ class Pipeline:
 
     def deliver(self, batch: Batch) -> None:
         self._publish(batch)
-        while self._was_rolled_back(batch):
+        while self._is_outdated(batch):
             self._score_again(batch)
             self._publish(batch)
         if rejections := batch.rejections():
@@ -147,11 +148,14 @@ class Pipeline:
             replays.keep_decided(batch, self._overlay, normalizer)
         replays.number(batch)
 
-    def _was_rolled_back(self, batch: Batch) -> bool:
-        """A replay that followed the rollback may have come too early to see this batch's results."""
-        if time.monotonic() - batch.taken > HELD_UP_SECONDS:
+    def _is_outdated(self, batch: Batch) -> bool:
+        """A replay that followed a change of model may have come too early to see this batch's results."""
+        age = time.monotonic() - batch.taken
+        if age > HELD_UP_SECONDS:
             self.follower.catch_up()
-        return self.follower.rollbacks > batch.rollbacks
+        active = self.follower.normalizer
+        replaced = active is not None and active.id != batch.model
+        return self.follower.rollbacks > batch.rollbacks or (replaced and age > OVERTAKEN_SECONDS)
 
     def _score_again(self, batch: Batch) -> None:
         scored = [index for index, result in enumerate(batch.results) if result["findings"]]

@@ -12,7 +12,7 @@ from clinorm.stream.kafka.clients import (
     producer,
     site_options,
 )
-from clinorm.stream.kafka.reading import partitions_of, read_topics, span_of
+from clinorm.stream.kafka.reading import partitions_of, read_span, read_topics, span_of
 from clinorm.stream.kafka.topics import DECISIONS_CONFIG, MissingTopic, ensure_topics, topic_config
 from clinorm.stream.kafka.watch import Layout, TopicWatch
 
@@ -32,6 +32,7 @@ __all__ = [
     "is_cooperative",
     "partitions_of",
     "producer",
+    "read_span",
     "read_topics",
     "site_options",
     "span_of",

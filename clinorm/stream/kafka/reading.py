@@ -67,6 +67,22 @@ def read_topics(settings: Settings, topics: Iterable[str], follow: bool = False)
                         yield latest if latest is not None and _is_record(latest) else None
 
 
+def read_span(client: Consumer, start: Partition, stop: int) -> Iterator[Message]:
+    """A partition's records from an offset to just before another. `client` must report a partition's end."""
+    client.assign([start])
+    try:
+        while True:
+            if (message := client.poll(TIMEOUT)) is None:
+                raise KafkaUnavailable(f"Kafka stopped answering for {start.topic}")
+            if not _is_record(message) or (offset := message.offset() or 0) >= stop:
+                return
+            yield message
+            if offset + 1 == stop:
+                return
+    finally:
+        client.unassign()
+
+
 def _so_far(settings: Settings, client: Consumer, topics: Iterable[str]) -> Iterator[Message | None]:
     partitions = partitions_of(client, topics)
     ends = {(p.topic, p.partition): span_of(client, p)[1] for p in partitions}

@@ -35,7 +35,7 @@ class Intake:
     def __init__(self, settings: WorkerSettings) -> None:
         self.in_flight: deque[Batch] = deque()
         self.lag: dict[tuple[str, int], int] = {}
-        self.offsets = Offsets(settings.normalized_topic)
+        self.offsets = Offsets(settings, self._begin_at)
         self.watch = kafka.TopicWatch(settings, settings.input_topics)
         self.progressed = time.monotonic()
         self._settings = settings
@@ -80,6 +80,10 @@ class Intake:
         """Commits what is stored and leaves the group. Call it once `run` has returned."""
         self._store()
         self._consumer.close()
+
+    def _begin_at(self, position: TopicPartition) -> None:
+        with self._finished:
+            self._delivered[_place(position)] = position
 
     def _store(self) -> None:
         # Here and not in `finish`: the consumer lets no other thread in while this one polls.
@@ -160,7 +164,7 @@ class Intake:
                 [stopped] = self._consumer.committed([partition], kafka.TIMEOUT)
                 stopped.offset = self._handed_on.get(_place(partition), stopped.offset)
                 # Stored too, or the parting commit would put the old offset back.
-                self._delivered[_place(partition)] = self.offsets.skip_to_oldest(self._consumer, stopped)
+                self._begin_at(self.offsets.skip_to_oldest(self._consumer, stopped))
 
     def _take_over(self, client: Consumer, partitions: list[TopicPartition]) -> None:
         assign = client.incremental_assign if self._cooperative else client.assign
