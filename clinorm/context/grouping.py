@@ -64,7 +64,7 @@ class Grouping:
         if not self._is_one:
             runs += [run for first in self._all for run in self._runs_from(first)]
         texts = [text for run in runs for text in self._matches.texts(self._clause(run))]
-        return texts + [*self._completions.values()]
+        return [*texts, *self._completions.values()]
 
     @cached_property
     def _completions(self) -> dict[Clause, str]:
@@ -91,7 +91,7 @@ class Grouping:
             if stand and group == anchor == previous and (code := self._combination(anchor, run)):
                 group = anchor = both
                 problems[-1] = Problem(self._clause(both), self._clause(both), combination=code)
-            elif self._is_cause(run) and (not stand or self._is_one_thing(previous, run)):
+            elif self._is_cause(run) and not stand:
                 group, anchor = both, anchor if self._stands(anchor) or not self._stands(run) else run
                 problems[-1] = self._problem(group, anchor)
             elif stand or self._begins_problem(anchor, run, is_list):
@@ -110,11 +110,6 @@ class Grouping:
     def _is_cause(self, run: range) -> bool:
         clause = self._clause(run)
         return clause.marks[0].cue == CAUSE and not clause.cues and not self._clauses[run.start - 1].closing
-
-    def _is_one_thing(self, effect: range, cause: range) -> bool:
-        """Whether a problem and its cause point to one concept. A cause often changes the code."""
-        pair = self._clause(range(effect.stop - 1, cause.start + 1))
-        return self._matches.of(pair).confidence >= LIKELY / 2
 
     def _combination(self, left: range, right: range) -> str | None:
         both = range(left.start, right.stop)
@@ -225,7 +220,8 @@ class Grouping:
         ):
             return True
         fragments = [self._clause(part) for part in (anchor, run) if not self._stands(part)]
-        if joint not in _CLOSE and len(fragments) == 1 and (is_list or joint == "stop"):
+        is_apart = joint == "stop" and any(is_read(self._matches.of(part)) for part in (left, right))
+        if joint not in _CLOSE and len(fragments) == 1 and (is_list or is_apart):
             return fragments != [right] or not self._is_adjective(right)
         return joint != "colon" and all(self._may_name(part, joint in ("and", "or")) for part in fragments)
 

@@ -41,7 +41,7 @@ class Interpreter:
         elif not is_named and (problem.cues or whole.doubt):
             apply_course(problem, reading, self._matches, self._language)
 
-        reading.unread = reading.unread or not is_read(words)
+        reading.unread = reading.unread or not is_read(words) or words.reason == "similar_word"
         if self._has_strange_sign(whole, words):
             reading.reason, reading.unread = "unclear_context", True
         return reading
