@@ -2,8 +2,9 @@
 
     python -m benchmarks.speed FOLDER [--model MODEL]
 
-FOLDER has thesaurus.tsv and entries.txt. Needs the `bench` extra. Rates are entries per CPU-second, on
-distinct entries that the model has never seen; each is the median of several interleaved rounds.
+FOLDER has thesaurus.tsv, and either entries.txt or a suite's checked.tsv and test.tsv, whose texts are the
+entries. If it has history.tsv, the peers index that too. Needs the `bench` extra. Rates are entries per
+CPU-second, on distinct entries that the model has never seen; each is the median of interleaved rounds.
 """
 
 import resource
@@ -23,7 +24,7 @@ from threadpoolctl import threadpool_limits
 
 from clinorm.cli.terminal import print_table
 from clinorm.normalizer import Normalizer
-from clinorm.readers import read_thesaurus
+from clinorm.readers import read_entries, read_thesaurus
 from clinorm.text.fold import fold
 
 TOP = 30
@@ -72,10 +73,15 @@ def command(*arguments: str | Path) -> tuple[float, float]:
     return spent() - before, time.perf_counter() - start
 
 
-def timed_training(thesaurus: Path, language: str, model: Path) -> tuple[float, float, float]:
+def timed_training(thesaurus: Path, language: str, model: Path, *flags: str) -> tuple[float, float, float]:
     """CPU seconds, seconds that passed, and the most gigabytes that any command so far has used."""
-    seconds = command("train", "--thesaurus", thesaurus, "--language", language, "--out", model)
+    seconds = command("train", "--thesaurus", thesaurus, "--language", language, "--out", model, *flags)
     return *seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
+
+
+def texts_in(folder: Path, *names: str) -> list[str]:
+    files = filter(Path.exists, map(folder.joinpath, names))
+    return [entry["text"] for file in files for entry in read_entries(file)]
 
 
 def main(
@@ -85,11 +91,13 @@ def main(
     ] = None,
     language: str = "en",
     rounds: int = 5,
+    brief: Annotated[bool, typer.Option(help="Only the library and bm25s.")] = False,
 ) -> None:
     scratch = Path((temporary := tempfile.TemporaryDirectory()).name)
     if model is None:
         model = scratch / "model"
-        _, seconds, peak = timed_training(folder / "thesaurus.tsv", language, model)
+        history = [f"--history={file}" for file in folder.glob("history.tsv")]
+        _, seconds, peak = timed_training(folder / "thesaurus.tsv", language, model, *history)
         print(f"Training: {seconds:.0f} s, {peak:.1f} GB")
     normalizer = Normalizer.load(model)
     terms = [
@@ -97,7 +105,8 @@ def main(
         for concept in read_thesaurus([folder / "thesaurus.tsv"], language).values()
         for term in concept.terms
     ]
-    lines = (folder / "entries.txt").read_text("utf-8").splitlines()
+    terms += dict.fromkeys(texts_in(folder, "history.tsv"))
+    lines = texts_in(folder, "entries.txt", "checked.tsv", "test.tsv")
     new = [*{fold(text): text for text in lines if not normalizer.matcher.knows(text)}.values()]
     # A stream as hospitals see it: three entries in four are known wordings, the common ones often.
     random = Random(0)
@@ -113,20 +122,25 @@ def main(
 
     def from_the_command_line() -> float:
         one, many = (
-            command("normalize", "--model", model, scratch / name)[0] for name in ("one.txt", "many.txt")
+            command("normalize", "--model", model, "--jobs=1", scratch / name)[0]
+            for name in ("one.txt", "many.txt")
         )
         return 5 * len(new) / (many - one)
 
-    bm25s, scikit_learn = bm25s_peer(terms), scikit_learn_peer(terms)
-    for run in (normalizer.normalize, bm25s, scikit_learn):
+    bm25s = bm25s_peer(terms)
+    for run in (normalizer.normalize, bm25s):
         run(new[:100])
     measures: dict[str, Callable[[], float]] = {
         "clinorm, library": lambda: rate(normalizer.normalize, new),
         "bm25s, retrieval only": lambda: rate(bm25s, new),
-        "clinorm normalize, after start-up": from_the_command_line,
-        "scikit-learn with sparse_dot_topn, retrieval only": lambda: rate(scikit_learn, new[::5]),
-        "clinorm, library, stream with repeats": lambda: rate(normalizer.normalize, stream),
     }
+    if not brief:
+        scikit_learn = scikit_learn_peer(terms)
+        measures |= {
+            "clinorm normalize, after start-up": from_the_command_line,
+            "scikit-learn with sparse_dot_topn, retrieval only": lambda: rate(scikit_learn, new[::5]),
+            "clinorm, library, stream with repeats": lambda: rate(normalizer.normalize, stream),
+        }
     with threadpool_limits(1):
         found = [{name: measure() for name, measure in measures.items()} for _ in range(rounds)]
     rates = {name: median(each[name] for each in found) for name in measures}
@@ -134,8 +148,9 @@ def main(
     rows = [
         [name, f"{value:,.0f}", *(f"{value / peer:.2f}" for peer in peers)] for name, value in rates.items()
     ]
-    print_table([f"{len(new):,} new entries", "Per CPU-second", "× bm25s", "× scikit-learn"], rows)
-    for arguments in (["normalize", "--model", model, scratch / "one.txt"], ["--help"]):
+    ratios = ["× bm25s", "× scikit-learn"][: len(peers)]
+    print_table([f"{len(new):,} new entries", "Per CPU-second", *ratios], rows)
+    for arguments in () if brief else (["normalize", "--model", model, scratch / "one.txt"], ["--help"]):
         seconds = median(command(*arguments)[1] for _ in range(rounds))
         print(f"clinorm {arguments[0]}, start to exit: {seconds:.2f} s")
     temporary.cleanup()

@@ -8,6 +8,7 @@ Each is a folder with a thesaurus.tsv; SINADEF also has history.tsv.
 import os
 import tempfile
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -15,7 +16,11 @@ from benchmarks.speed import command
 from clinorm.cli.terminal import print_table
 
 
-def main(sinadef: Path, scale: Path) -> None:
+def main(
+    sinadef: Path,
+    scale: Path,
+    large: Annotated[bool, typer.Option(help="Whether to train on the folders too.")] = True,
+) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         model, entries = Path(scratch, "model"), Path(scratch, "entries.txt")
         entries.write_text("hipertencion arterail", "utf-8")
@@ -26,10 +31,13 @@ def main(sinadef: Path, scale: Path) -> None:
         seconds = {
             "Train on the starter, as the first command": command(*train, "es"),
             "Train on the starter again": command(*train, "es"),
-            "Train on scale": command(*train, "en", "--thesaurus", scale / "thesaurus.tsv"),
-            "Train on sinadef with history": command(*listed, "--history", sinadef / "history.tsv"),
-            "Train on sinadef's list": command(*listed),
         }
+        if large:
+            seconds |= {
+                "Train on scale": command(*train, "en", "--thesaurus", scale / "thesaurus.tsv"),
+                "Train on sinadef with history": command(*listed, "--history", sinadef / "history.tsv"),
+                "Train on sinadef's list": command(*listed),
+            }
         os.environ["NUMBA_CACHE_DIR"] = str(Path(scratch, "no kernels yet"))
         seconds["Code one entry, as the first command"] = command(*normalize)
         seconds["Code one entry again"] = command(*normalize)

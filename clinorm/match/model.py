@@ -16,7 +16,7 @@ from clinorm.model.concepts import Concepts
 from clinorm.model.private import Private
 from clinorm.text.vocabulary import Parsed
 
-_BATCH = 512  # wordings whose features are held at once
+_BATCH = 1024  # wordings whose features are held at once
 SCALE = 10_000  # scores have four decimals
 _LIKELY = SCALE // 2
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clinorm.kernels.compile import inner_kernel, shared_kernel
+from clinorm.kernels.instructions import prefetch
 from clinorm.kernels.order import keep_in_order
 from clinorm.kernels.rows import Rows
 from clinorm.match.retrieve.postings import Hits
@@ -82,6 +83,8 @@ def _gather(
     for entry in range(len(first)):
         span = starts[entry : entry + 2]
         span[1] = span[0]
+        for rank in range(hits.documents.shape[1] if entry + 1 < len(first) else 0):
+            prefetch(terms.records, hits.documents[entry + 1, rank])
         # These come first: pruned retrieval can miss a term whose words are all common.
         for cell in range(first[entry], last[entry]):
             term = terms.bag_terms[cell]
@@ -113,9 +116,11 @@ def _gather(
 def _place(concept: int, span: np.ndarray, room: np.int64, concepts: np.ndarray) -> int:
     """The concept's row in an entry's span. If it has none and the span has less than `room`, it gets one."""
     start, end = span[0], span[1]
-    for place in range(start, end):
-        if concepts[place] == concept:
-            return place
+    held, place = concepts[start:end], -1
+    for other in range(len(held)):
+        place = other if held[other] == concept else place
+    if place >= 0:
+        return start + place
     if end - start >= room:
         return -1
     concepts[end], span[1] = concept, end + 1

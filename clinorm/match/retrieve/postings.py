@@ -16,7 +16,6 @@ _WORD_WORTH = 4  # trigrams, since those of one word mostly repeat each other
 _LISTS_AT_LEAST = 4  # that share the budget
 _COLUMN_BITS = 32 - WEIGHT_BITS
 _COST_STEPS, _HIGHEST_COST = 256, 2.0**38  # a cost is sorted as a whole number, above its column
-_LAST = 2**63 - 1
 _LEVELS = 128  # among which the short list's edge is found
 _LINE, _LINES = 16, 4  # cells in a line of the processor's cache, and lines that hold most vectors
 
@@ -39,8 +38,8 @@ class _Search(NamedTuple):
     columns: np.ndarray  # those where it has one
     costs: np.ndarray  # of their lists
     partial: np.ndarray  # by document: its score from the postings read so far
-    touched: np.ndarray  # the documents that have one
-    sums: np.ndarray  # their scores
+    touched: np.ndarray  # the document of each posting that was read
+    sums: np.ndarray  # its score, or 0 where it comes again
     levels: np.ndarray  # the same in a few steps, of which the processor compares many at once
     order: np.ndarray  # by place on the short list: a number that sorts as its cosine, and then as its place
 
@@ -98,34 +97,32 @@ def _spread(queries: Sparse, number: int, related: Sparse, query: np.ndarray, co
 
 @shared_kernel
 def _accumulate(postings: Rows, used: int, budget: int, memory: _Search) -> int:
-    """Reads the heaviest postings of the lists that are shortest for their weight. Counts the documents."""
-    starts, cells = postings
-    query, costs, partial = memory.query, memory.costs, memory.partial
+    """Reads the heaviest postings of the lists that are shortest for their weight, and counts them."""
+    (starts, cells), query, costs, partial = postings, memory.query, memory.costs, memory.partial
     for place in range(used):
         column = memory.columns[place]
         worth = query[column] * (_WORD_WORTH if column >= TRIGRAMS else 1)
         cost = min(_COST_STEPS * (starts[column + 1] - starts[column]) / (worth * worth), _HIGHEST_COST)
-        costs[place] = np.int64(cost) << _COLUMN_BITS | column
+        costs[place] = -(np.int64(cost) << _COLUMN_BITS | column)
         prefetch(cells, starts[column])
-    reached, left, read = 0, budget, -1
-    for _ in range(used):
-        cheapest = _LAST
-        for place in range(used):
-            cheapest = min(cheapest, costs[place] if costs[place] > read else _LAST)
-        read, column = cheapest, cheapest & (1 << _COLUMN_BITS) - 1
-        weight, length = (
-            query[column],
-            min(starts[column + 1] - starts[column], left, budget // _LISTS_AT_LEAST),
-        )
-        for cell in range(np.uint64(starts[column]), np.uint64(starts[column] + length)):
-            document = np.uint32(cells[cell] >> WEIGHT_BITS)
-            memory.touched[np.uint64(reached)] = document
-            reached += partial[document] == 0
-            partial[document] += weight * np.float32(cells[cell] & STEPS)
-        left -= length
-        if left == 0:
+    for place in range(used):
+        memory.columns[_rank(costs, used, place)] = -costs[place] & (1 << _COLUMN_BITS) - 1
+    read = 0
+    for place in range(used):
+        column, following = memory.columns[place], starts[memory.columns[min(place + 2, used - 1)]]
+        for line in range(1, 2 * _LINES):
+            prefetch(cells, following + line * _LINE)
+        length = min(starts[column + 1] - starts[column], budget - read, budget // _LISTS_AT_LEAST)
+        listed, weight = cells[starts[column] : starts[column] + length], query[column]
+        touched = memory.touched[read:]
+        for cell in range(len(listed)):
+            touched[cell] = listed[cell] >> WEIGHT_BITS
+        for cell in range(len(listed)):
+            partial[touched[cell]] += weight * np.float32(listed[cell] & STEPS)
+        read += length
+        if read == budget:
             break
-    return reached
+    return read
 
 
 @shared_kernel
@@ -150,7 +147,7 @@ def _keep_best(reached: int, limit: int, memory: _Search) -> int:
         step //= 2
     kept = 0
     for place in range(reached):
-        if levels[place] >= edge and (levels[place] > edge or room > 0):
+        if levels[place] >= edge and (levels[place] > edge or room > 0) and sums[place] > 0:
             room -= levels[place] == edge
             touched[kept] = touched[place]
             kept += 1
@@ -175,15 +172,21 @@ def _rescore(vectors: Rows, kept: int, memory: _Search) -> None:
 
 @shared_kernel
 def _sort(kept: int, memory: _Search, found: np.ndarray, cosines: np.ndarray) -> None:
-    """A document's rank is the number of better ones. Counting those takes no branch."""
     order = memory.order
     for number in range(kept):
         order[number] = (np.int64(_bits(memory.sums[number])) << 32) - number
     for number in range(kept):
-        rank = 0
-        for other in range(kept):
-            rank += order[other] > order[number]
+        rank = _rank(order, kept, number)
         found[rank], cosines[rank] = memory.touched[number], memory.sums[number]
+
+
+@shared_kernel
+def _rank(values: np.ndarray, count: int, place: int) -> int:
+    """How many of the first `count` are higher than this one. For so few, that beats a sort's branches."""
+    rank = 0
+    for other in range(count):
+        rank += values[other] > values[place]
+    return rank
 
 
 @shared_kernel
