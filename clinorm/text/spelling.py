@@ -81,14 +81,14 @@ class Speller:
 
     def _slips(self, token: str, near: list[int], lexicon: Lexicon) -> list[str]:
         """The known tokens that it may be a slip for, the likeliest first."""
-        found = []
+        found, sound = [], lexicon.sound(token) if near else ""
         for number in near:
             known = self.tokens[number]
             distance = OSA.distance(token, known)
             swapped = distance == 1 and sorted(token) == sorted(known)
             slip = distance == 1 and max(len(token), len(known)) > SHORTEST - swapped
             may_sound_alike = len(token) > _MORPHEME or distance == 1
-            sounds_alike = may_sound_alike and lexicon.sound(known) == lexicon.sound(token)
+            sounds_alike = may_sound_alike and lexicon.sound(known) == sound
             if not (slip or sounds_alike):
                 continue
             if lexicon.opposed(token, known):
@@ -178,7 +178,9 @@ def _fill_hashes(tokens: Rows, hashes: np.ndarray) -> None:
 
 def _sharing_a_hash(hashes: np.ndarray, count: int, shortened: np.ndarray) -> np.ndarray:
     near = np.full((count, _NEIGHBOURS), -1, np.int32)
-    _fill_near(hashes, shortened.searchsorted(hashes >> 24 << 24), shortened, near)
+    places, order = np.empty_like(hashes), hashes.argsort()  # in order, searches share what they read
+    places[order] = shortened.searchsorted(hashes[order] >> 24 << 24)
+    _fill_near(hashes, places, shortened, near)
     return near
 
 

@@ -82,23 +82,27 @@ class Vocabulary:
 
     def read(self, wordings: Sequence[str]) -> list[Parsed]:
         split = [wording.split() for wording in wordings]
-        new_forms, repaired = self._read_unknown(set(chain.from_iterable(split)).difference(self.forms))
-        forms, readings = self.forms, []
+        typed = set(chain.from_iterable(split))
+        new_forms, repaired = self._read_unknown(typed.difference(self.forms))
+        forms = {
+            token: new_forms[token].split() if token in new_forms else self.forms[token].split()
+            for token in typed
+        }
+        unknown, letters, readings = set(new_forms), {token for token in typed if len(token) == 1}, []
         for tokens in split:
             repairs, other, real_word = 0, "", False
-            if new_forms and not new_forms.keys().isdisjoint(tokens):
+            if not unknown.isdisjoint(tokens):
                 joined = self._join_split_words(tokens)
                 made = [repaired[token] for token in joined if token in repaired]
                 repairs, real_word = len(tokens) - len(joined) + len(made), any(r.real_word for r in made)
                 if any(repair.rival for repair in made):
                     other = " ".join(r.rival or r.meant if (r := repaired.get(t)) else t for t in joined)
+                forms |= {token: self.forms[token].split() for token in joined if token not in forms}
                 tokens = joined
-            spelled = [forms[token] if token in forms else new_forms[token] for token in tokens]
-            if 1 in map(len, tokens):
-                for place, token in enumerate(tokens):
-                    if len(token) == 1 and (letter := self.lexicon.type_of(tokens, place)):
-                        spelled[place] = letter
-            words = " ".join(spelled).split()
+            words: list[str] = []
+            for place, token in enumerate(tokens):
+                letter = token in letters and self.lexicon.type_of(tokens, place)
+                words += [letter] if letter else forms[token]
             # A text of stop words alone may be a short form: "LA", "to".
             readings.append(Parsed([*dict.fromkeys(words or tokens)], repairs, other, real_word))
         return readings
