@@ -22,6 +22,7 @@ _STRENGTH: tuple[Joint, ...] = ("cue", "with", "comma", "stop", "slash", "colon"
 # How far a joint holds a lone cue from its neighbour. Commas and conjunctions are at 1.
 _DISTANCE: dict[Joint, int] = {"cue": 0, "with": 0, "colon": 0, "stop": 2, "but": 3}
 _LINK = Cue("link")
+_END = Cue("stop")
 _SOMEONE_ELSE = Cue("other_person", opening=True, before=True)
 
 
@@ -98,7 +99,7 @@ def _cut(marks: list[Mark]) -> list[_Piece]:
             joint, doubt = max("colon" if is_colon else cue.role, joint or "cue", key=_STRENGTH.index), None
             continue
         has_words = joint is None and pieces[-1].has_words
-        following = marks[at + 1].cue if at + 1 < len(marks) else Cue("stop")
+        following = marks[at + 1].cue if at + 1 < len(marks) else _END
         looks_back = cue.after and (not cue.opening or (joint == "cue" and marks[at - 1].keys == mark.keys))
         if has_words and (cue.before or cue.after):
             in_row = marks[pieces[-1].first].cue == cue and following.role in WORDS  # "(-) hta (-) dm"

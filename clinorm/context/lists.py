@@ -29,7 +29,8 @@ def item_starts(words: Sequence[str], language: Language) -> list[int]:
         for end, word in enumerate(words[start : start + _LONGEST_ITEM], start + 1):
             wording = f"{wording} {word}" if wording else word
             if end not in came_from and (
-                language.is_short_form(wording) or (wording in known and wording not in language.generic)
+                (wording in known and wording not in language.generic)
+                or (wording == word and language.is_short_form(word))
             ):
                 came_from[end] = start
                 places.append(end)

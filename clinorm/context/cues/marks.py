@@ -86,3 +86,6 @@ class Mark(NamedTuple):
     end: int
     keys: tuple[str, ...]  # its folded words
     cue: Cue
+
+    def __hash__(self) -> int:
+        return self.start  # a cue is slow to hash

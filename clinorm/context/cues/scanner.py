@@ -24,6 +24,7 @@ _CODE = re.compile(
     r"|(?:^|(?<=[(\[])|(?<=[-,:;] ))[A-Z]\d\d(?![\w.])|(?<= )(?![BLT])[A-Z]\d\d$",
     re.IGNORECASE,
 )
+_TWO_DIGITS = re.compile(r"\d\d")  # every code has them, and they are far quicker to find
 _ASIDE = Cue("filler", closing=True)
 
 
@@ -63,7 +64,7 @@ class Scanner:
             for at, word in enumerate(words)
         ):
             return False
-        if NOTABLE.search(text):
+        if not text.replace(" ", "").isalpha() and NOTABLE.search(text):
             return False
         return all(map(self._knows_word, words)) or not any(
             self._speller.repair(word) for word in words if not self._knows_word(word)
@@ -111,6 +112,8 @@ class Scanner:
 
     def _codes(self, text: str) -> dict[int, tuple[int, str]]:
         """By where each typed code starts: its end, and the thesaurus's form of it."""
+        if not _TWO_DIGITS.search(text):
+            return {}
         typed = ((found, self._find_code(found[0].upper())) for found in _CODE.finditer(text))
         return {found.start(): (found.end(), code) for found, code in typed if code}
 

@@ -18,17 +18,17 @@ UNREAD = "#unread"
 
 _DASHES = "‐‑‒–—−-"
 _HARMLESS = r"""\s()\[\]{}"'`´‘’“”«»%°®™©_¡\u0300-\u0334\u0339-\u036f\u00ad\u200b-\u200f\ufe0f\ufeff"""
-_LETTER = r"(?:[^\W_]|[\u0300-\u0334\u0339-\u036f\u00ad\u200b-\u200d\u0900-\u0dff\u3099\u309a])"
+_IN_WORD = r"[\u0300-\u0334\u0339-\u036f\u00ad\u200b-\u200d\u0900-\u0dff\u3099\u309a]"  # besides letters
 _TOKEN = re.compile(
-    rf"""(?P<date>\d\d?[-/.]\d\d?[-/.](?:\d{{4}}|\d\d)(?!\w)|\d\d?[-/](?:19|20)\d\d(?!\w)|\d{{4}}-\d\d-\d\d
+    rf"""(?![ ])(?:(?P<date>\d\d?[-/.]\d\d?[-/.](?:\d{{4}}|\d\d)(?!\w)|\d\d?[-/](?:19|20)\d\d(?!\w)|\d{{4}}-\d\d-\d\d
         |['’]\d\d(?!\w))
     |(?P<number>\d+(?:[.,/]\d+)*(?!\w))
     |(?P<empty>\[\s*\]|\(\s*\))
     |(?P<unread>__+|(?::|--+)(?=\s*\Z))  # a form's field that was left blank
     |(?P<tick>\[[xX✓✔]\])
-    |(?P<word>[^\W_]{_LETTER}*|\#(?:year|date|plus|minus)\b)
+    |(?P<word>[^\W_]+(?:{_IN_WORD}[^\W_]*)*|\#(?:year|date|plus|minus)\b)
     |(?P<result>[+-][vV][eE](?!\w))
-    |(?P<sign>[^{_HARMLESS}]|[\n\r])""",
+    |(?P<sign>[^{_HARMLESS}]|[\n\r]))""",
     re.VERBOSE,
 )
 _BULLET = re.compile(
@@ -57,7 +57,9 @@ NOTABLE = re.compile(
 def tokens_of(text: str, abbreviations: Container[str] = (), accented: Container[str] = ()) -> list[Token]:
     """A full stop after one of `abbreviations` is dropped, and words in `accented` keep their accents."""
     tokens: list[Token] = []
-    for found in _TOKEN.finditer(text := _without_bullets(text)):
+    if not text[:1].isalpha() or "\n" in text:
+        text = _without_bullets(text)
+    for found in _TOKEN.finditer(text):
         start, end = found.span()
         kind, written = found.lastgroup, found[0]
         key: str | None
