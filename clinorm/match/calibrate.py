@@ -7,7 +7,7 @@ the trees, whose scores move between two trainings, so a small retrain leaves it
 import numpy as np
 
 NEW, KNOWN, SAME_WORDS = KINDS = range(3)  # the last has a term's words, reordered, inflected or repaired
-INPUTS = ("one", "trees", "wording_counts", "word_counts", "listed", "agreement", "repaired")
+INPUTS = ("one", "trees", "wording_counts", "word_counts", "listed", "starter", "agreement", "repaired")
 _UNSEEN = 0.1  # uses that are granted to the codes which a wording has not had yet
 
 
@@ -22,6 +22,7 @@ def inputs_of(log_odds: np.ndarray, winners: np.ndarray) -> np.ndarray:
         "wording_counts": _counted(winners["wording_uses"], winners["wording_share"]),
         "word_counts": _counted(winners["bag_uses"], winners["bag_share"]),
         "listed": winners["term_in_thesaurus"] * (winners["bag_uses"] > 0),
+        "starter": winners["term_in_starter"] * (winners["term_uses"] == 0),
         "agreement": winners["agreement"],
         "repaired": winners["repairs"] > 0,
     }

@@ -21,6 +21,7 @@ _LEAST_GENERATED, _MOST_GENERATED = 600, 4000
 _SHORTEST_GARBLED = 6
 _WITH_A_SIDE, _WITH_A_STRANGE_WORD = 0.3, 0.25  # of the entries that get a detail
 _TINY = 200  # terms; fewer show too seldom that a near match can be wrong
+_GROWN = 0.95
 _MISSING = 0.08  # of the concepts that only a fold's held-out rows use
 
 
@@ -56,9 +57,12 @@ def fold_count(corpus: Corpus) -> int:
 def make_folds(corpus: Corpus, seed: int) -> Iterator[Fold]:
     random, count = Random(seed), fold_count(corpus)
     most = (_TERMS_BESIDE_HISTORY if has_enough_history(corpus) else _MOST_TERMS) // count
+    # Where history has used nearly every concept, the thesaurus grew from it, and lacks what has not come yet.
+    used = {term.concept for term in corpus.terms if term.uses}
+    missing = 1 if len(used) >= _GROWN * len(corpus.codes) else _MISSING
     for rows, wordings in zip(corpus.history[:count], _terms_to_hold_out(corpus, random), strict=False):
         terms, queries = _hold_out(corpus, rows, set(wordings[:most]))
-        terms = _without_some_concepts(terms, rows, random)
+        terms = _without_some_concepts(terms, rows, missing, random)
         if not terms:  # a thesaurus of one term has nothing to spare
             terms, queries = corpus.terms, []
         queries = random.sample(queries, min(len(queries), _MOST_ENTRIES // count))
@@ -112,6 +116,10 @@ def _hold_out(corpus: Corpus, rows: Counter[Use], wordings: set[str]) -> tuple[l
             term.in_thesaurus and (term.origin == "starter" or wordings_of[term.concept] > 1)
         ):
             kept.append(term._replace(uses=term.uses - taken))
+    # The starter only adds to concepts that are there.
+    gone = {concept for _, concept in rows if wordings_of[concept]}
+    gone.difference_update(term.concept for term in kept if term.origin != "starter" or term.uses)
+    kept = [term for term in kept if term.concept not in gone]
     queries = [
         Query(wording, frozenset({concept}), n, Kind.HISTORY) for (wording, concept), n in rows.items()
     ]
@@ -120,10 +128,12 @@ def _hold_out(corpus: Corpus, rows: Counter[Use], wordings: set[str]) -> tuple[l
     ]
 
 
-def _without_some_concepts(terms: list[Term], rows: Counter[Use], random: Random) -> list[Term]:
+def _without_some_concepts(
+    terms: list[Term], rows: Counter[Use], missing: float, random: Random
+) -> list[Term]:
     """History holds only entries that had a concept. Real ones may have none, so a few rare concepts go."""
     rare = sorted({concept for _, concept in rows} - {term.concept for term in terms if term.uses})
-    gone = {concept for concept in rare if random.random() < _MISSING}
+    gone = {concept for concept in rare if random.random() < missing}
     return [term for term in terms if term.concept not in gone]
 
 
