@@ -41,6 +41,11 @@ class Concept:
 Thesaurus = dict[str, Concept]  # by code
 
 
+def is_partial(used_concepts: int, concepts: int) -> bool:
+    """A thesaurus that history has used nearly whole grew from history, and lacks what has not come yet."""
+    return used_concepts >= 0.95 * concepts
+
+
 def with_descendants(roots: Iterable[str], parents: Mapping[str, Iterable[str]]) -> set[str]:
     """The roots and every code below them. `parents` has each code's own."""
     children = defaultdict(list)

@@ -8,7 +8,8 @@ from clinorm.match.matcher import Match
 
 
 class Details:
-    def __init__(self, names: Names, phrases: Phrases, is_icd: bool) -> None:
+    def __init__(self, names: Names, phrases: Phrases, is_icd: bool, is_partial: bool) -> None:
+        self._is_icd, self._is_partial = is_icd, is_partial
         self._names, self._abbreviations = names, phrases.abbreviations
         self._implied = phrases.implied if is_icd else {}
 
@@ -38,6 +39,8 @@ class Details:
             "other",
             "unspecified",
         }
+        if self._is_partial:
+            stated |= _usually_told_apart(code, self._is_icd)
         return any(
             not kinds.isdisjoint(stated)
             or ("implied" in kinds and not code.startswith(self._implied.get(mark.keys, ())))
@@ -61,6 +64,16 @@ class Details:
 
 def _goes(kinds: set[str], dropped: str | None) -> bool:
     return dropped in kinds if dropped else bool(kinds)
+
+
+def _usually_told_apart(code: str, is_icd: bool) -> set[str]:
+    """A partial thesaurus may simply lack the finer code, so these details are not dropped on its word."""
+    if not is_icd:
+        return {"severity", "stage", "onset", "bilateral"}
+    has_unspecified_side = len(code.replace(".", "")) > 4 and code.endswith(("0", "9"))
+    return ({"side", "bilateral"} if has_unspecified_side else set()) | (
+        {"onset"} if "9" in code[3:] else set()
+    )
 
 
 def _refines(other: str, code: str, names: Names) -> bool:

@@ -15,7 +15,7 @@ class Language:
         self.scanner = Scanner(cues, matcher)
         self.phrases = phrases = self.scanner.phrases
         self.names = Names(self.scanner, matcher.concepts)
-        self.details = Details(self.names, phrases, matcher.concepts.is_icd)
+        self.details = Details(self.names, phrases, matcher.concepts.is_icd, matcher.is_partial)
         self.is_cm = any(system == ICD10CM for system, _ in matcher.concepts.systems)
         self.has_cues = bool(cues.get("negated", {}).get("before"))
         short_forms = matcher.model.retriever.vocabulary.lexicon.short_forms

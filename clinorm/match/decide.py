@@ -32,7 +32,6 @@ _ENDING = 3  # letters, by which a lone word may become another: "burning" is no
 _SAME_STEM = 0.6  # of their letters; a word with fewer is a short form, or a pair that the site forced
 _SETTLING = 0.2  # how strongly another word must point at the concept to settle a short form
 _UNLIKE = 0.3  # an alignment below which a term has little to do with the entry
-_ALIKE = 0.7  # the share of the entry that a sibling with the entry's side must cover, to be its rival
 _SHORT = 5  # letters
 _UNREAD = 0.4  # a word is explained by the same word, a form of it, or a listed or well-attested synonym
 _CUSTOM = 3  # uses, from which a site's way of coding some words stands though its code says more
@@ -86,7 +85,7 @@ def decide(case: Case, threshold: float) -> np.ndarray:
         "ambiguous_wording": (~new & (share < np.where(unsure, _DOMINANT, _MAJORITY)))
         | (proposed & came_from("starter", "list")),
         "no_match": unsure & (winner["alignment"] < _UNLIKE),
-        "different_side": new & ((winner["side_differs"] > 0) | (winner["sibling_has_side"] >= _ALIKE)),
+        "different_side": new & (winner["side_differs"] > 0),
         "different_number": new & (winner["number_differs"] > 0),
         "opposite_meaning": new & (winner["opposite"] > 0),
         # Only a pair that the site vetoed changes the concept for certain.

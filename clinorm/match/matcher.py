@@ -14,6 +14,7 @@ from clinorm.match.tables import ORIGINS
 from clinorm.model.file import ModelFile, PathOrBytes
 from clinorm.model.parts import from_arrays
 from clinorm.text.fold import wording_of
+from clinorm.thesaurus import is_partial
 from clinorm_schemas.results import Candidate, Reason
 
 _REASONS, _ORIGINS = np.array(REASONS, object), np.array(ORIGINS, object)
@@ -47,6 +48,8 @@ class Matcher:
             np.array(strings, object)
             for strings in (self.concepts.codes, self.concepts.displays, self.model.texts)
         )
+        uses = self._retriever.profiles.records["uses"]
+        self.is_partial = is_partial(int(np.count_nonzero(uses)), len(uses))
         self.known = dict(zip(self.model.wordings, range(len(self.model.wordings)), strict=True))
         self.knows_word: Callable[[str], bool] = self._retriever.vocabulary.forms.__contains__
 

@@ -90,7 +90,7 @@ def profile_features(concept: Any, entry: np.ndarray, cover: np.ndarray, out: An
         out.worst_uncovered = max(out.worst_uncovered, needed * (1 - covered))
         if not marks & SIDES:
             out.uncovered_but_side += usage.idf * (1 - covered)
-            out.unread = max(out.unread, 1 - covered)
+        out.unread = max(out.unread, 1 - covered)
         if covered < MATCHED:
             out.least_droppable = min(out.least_droppable, usage.droppable)
         if covered > 0:

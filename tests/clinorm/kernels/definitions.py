@@ -106,7 +106,7 @@ class Comparison:
             "uncovered_but_side": sum(
                 idf(w) * (1 - c) for w, c in cover.items() if not LEXICON.marks(w) & SIDES
             ),
-            "unread": max((1 - c for w, c in cover.items() if not LEXICON.marks(w) & SIDES), default=0),
+            "unread": 1 - min(cover.values()),
             "worst_uncovered": max(idf(word) * needed(word) * (1 - c) for word, c in cover.items()),
             "least_droppable": min(
                 (self.usage(w, "droppable") for w, c in cover.items() if c < 0.5), default=1

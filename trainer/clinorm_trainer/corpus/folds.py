@@ -6,6 +6,7 @@ from enum import IntEnum
 from random import Random
 from typing import NamedTuple
 
+from clinorm.thesaurus import is_partial
 from clinorm_trainer.corpus.history import FOLDS
 from clinorm_trainer.corpus.noise import garbled, reworded, strange_word, with_a_strange_word
 from clinorm_trainer.corpus.terms import Corpus, Term, Use
@@ -21,7 +22,6 @@ _LEAST_GENERATED, _MOST_GENERATED = 600, 4000
 _SHORTEST_GARBLED = 6
 _WITH_A_SIDE, _WITH_A_STRANGE_WORD = 0.3, 0.25  # of the entries that get a detail
 _TINY = 200  # terms; fewer show too seldom that a near match can be wrong
-_GROWN = 0.95
 _MISSING = 0.08  # of the concepts that only a fold's held-out rows use
 
 
@@ -57,9 +57,8 @@ def fold_count(corpus: Corpus) -> int:
 def make_folds(corpus: Corpus, seed: int) -> Iterator[Fold]:
     random, count = Random(seed), fold_count(corpus)
     most = (_TERMS_BESIDE_HISTORY if has_enough_history(corpus) else _MOST_TERMS) // count
-    # Where history has used nearly every concept, the thesaurus grew from it, and lacks what has not come yet.
     used = {term.concept for term in corpus.terms if term.uses}
-    missing = 1 if len(used) >= _GROWN * len(corpus.codes) else _MISSING
+    missing = 1 if has_enough_history(corpus) and is_partial(len(used), len(corpus.codes)) else _MISSING
     for rows, wordings in zip(corpus.history[:count], _terms_to_hold_out(corpus, random), strict=False):
         terms, queries = _hold_out(corpus, rows, set(wordings[:most]))
         terms = _without_some_concepts(terms, rows, missing, random)
