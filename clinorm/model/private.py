@@ -1,4 +1,4 @@
-"""Keeps the rare words of one patient's past entry out of another patient's result."""
+"""Keeps the words of one patient's past entry out of another patient's result."""
 
 from dataclasses import dataclass
 
