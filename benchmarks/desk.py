@@ -29,19 +29,22 @@ from clinorm_schemas.results import CONTEXT_REASONS, Result
 from clinorm_worker.publish import Publisher
 from deploy.stack import free_port
 
-ROUNDS = 40
+ROUNDS = 20
 
 
 def requests(normalizer: Normalizer, texts: list[str]) -> Iterator[Result]:
     """Results that need a coder, each with a wording of its own."""
+    waiting = [
+        result
+        for result in normalizer.normalize([f"{text} x0" for text in texts])
+        if result["status"] == "review"
+        and len(result["findings"]) == 1
+        and result["findings"][0]["reason"] not in CONTEXT_REASONS
+    ]
     for turn in count():
-        results = normalizer.normalize([f"{text} x{turn}" for text in texts])
-        waiting = (result for result in results if result["status"] == "review")
-        yield from (
-            r
-            for r in waiting
-            if len(r["findings"]) == 1 and r["findings"][0]["reason"] not in CONTEXT_REASONS
-        )
+        for result in waiting:
+            text = f"{result['text'][:-1]}{turn}"
+            yield {**result, "text": text, "findings": [{**result["findings"][0], "end": len(text)}]}
 
 
 class Client:

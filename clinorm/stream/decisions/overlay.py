@@ -77,7 +77,30 @@ class Overlay:
         is_reviewed = map(normalizer.concepts.always_review, current_codes(decision, normalizer))
         if decision.scope != "entry" and any(is_reviewed):
             return [_reopened(finding, "always_review")]
+        if decision.scope == "wording" and decision.codes and self.is_held(result, finding, normalizer):
+            return [_reopened(finding, "held_back")]
         return _answered(finding, decision, result["text"], normalizer)
+
+    def is_held(self, result: Result, finding: Finding, normalizer: "Normalizer") -> bool:
+        """Whether another part of the entry is unread, and no coder has made a known problem of it.
+
+        A decided wording is then held back as a coded one is, since that part may be a cue for it.
+        """
+        text = result["text"]
+        open_parts = [
+            other
+            for other in result["findings"]
+            if other is not finding and other["reason"] and not self._names_a_problem(text, other)
+        ]
+        return bool(open_parts) and any(
+            start < other["end"] and other["start"] < end
+            for start, end in normalizer.unread_spans(text)
+            for other in open_parts
+        )
+
+    def _names_a_problem(self, text: str, finding: Finding) -> bool:
+        decision = self._log.standing.get(fold(text[finding["start"] : finding["end"]]), {}).get(())
+        return bool(decision and decision.codes) and finding["reason"] not in CONTEXT_REASONS
 
     def _narrowest(self, result: Result, finding: Finding, wording: str) -> Decision | None:
         if (decisions := self._log.standing.get(wording)) is None:

@@ -11,9 +11,10 @@ from clinorm_worker.desk.store.entries import SENT, Arrival
 
 def waiting(normalizer, entry_id, text, reason, score=0.9):
     [result] = normalizer.normalize([text], [entry_id])
-    candidate = {"code": "R55", "display": "síncope", "score": score, "matched": "síncope", "origin": "list"}
+    candidate = {"code": "R55", "display": "síncope", "score": score, "origin": "list"}
     for finding in result["findings"]:
-        finding.update(status="review", reason=reason, code=None, about=None, candidates=[candidate])
+        matched = candidate | {"matched": text[finding["start"] : finding["end"]]}
+        finding.update(status="review", reason=reason, code=None, about=None, candidates=[matched])
     return result | {"status": "review", "revision": 1}
 
 

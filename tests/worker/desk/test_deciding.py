@@ -8,8 +8,9 @@ import pytest
 from clinorm_worker.desk.coding import deciding, export, undoing
 from clinorm_worker.desk.refusals import Conflict, Refused
 from clinorm_worker.desk.store import audit
+from clinorm_worker.desk.web.languages import phrases
 from tests.clinorm.decisions.models import CATEGORY
-from tests.worker.desk.bench import Bench, choice
+from tests.worker.desk.bench import Bench, choice, waiting
 
 STEP = "a" * 32
 
@@ -202,10 +203,22 @@ def test_the_audit_draws_about_its_share_and_stays_small(db, normalizer):
     assert bench.desk.audit.open() == audit.MOST_OPEN
 
 
+def test_a_word_that_the_candidate_does_not_account_for_keeps_a_row_out_of_bulk_approval(bench):
+    for text in ("sincope", "síncope recuperado", "porblable síncope", "síncope xyzzy"):
+        result = waiting(bench.normalizer, text, text, "low_confidence")
+        [finding] = result["findings"]
+        finding.update(start=0, end=len(text), assertion="present")
+        finding["candidates"][0]["matched"] = "síncope"
+        bench.take(result)
+    assert [row["text"] for row in bench.rows() if row["likely"]] == ["sincope"]
+    with pytest.raises(Refused):
+        bench.decide(bench.rows(text="recuperado")[0], "R55", action="approve")
+
+
 def test_the_export_has_every_decision_and_no_cell_that_a_spreadsheet_would_run(bench):
     row = bench.fill("soponcio")[0]
     bench.undo(bench.decide(row, "R55", "R42", author="@cmd", comment='=HYPERLINK("x");=1'))
-    data = b"".join(export.as_csv(bench.desk))
+    data = b"".join(export.as_csv(bench.desk, phrases("en"), ","))
     lines = list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"))))
     assert [(line["code"], line["display"], line["state"]) for line in lines[:2]] == [
         ("R55", "síncope", "undone"),

@@ -53,14 +53,44 @@ def test_a_family_leads_the_queue_and_is_offered_once_its_head_is_decided(bench)
 
 
 def test_wordings_that_add_to_a_concepts_term_are_offered_only_if_the_coder_chooses_that_concept(bench):
-    for number, text in enumerate(["migraña", "migraña pp", "migraña glaucoma"]):
+    for number, text in enumerate(["migraña", "migraña lumbar", "migraña glaucoma"]):
         bench.waits(f"e{number}", text, "low_confidence")
     bench.sent()
     [row] = bench.rows(text="e0")
     bench.undo(bench.decide(row, "R55"))
     assert offered(bench, "alike") == []
     bench.decide(bench.rows(text="e0")[0], bench.normalizer.search("migraña")[0]["code"])
-    assert [item["text"] for item in offered(bench, "alike")] == ["migraña pp"]
+    assert [item["text"] for item in offered(bench, "alike")] == ["migraña lumbar"]
+
+
+@pytest.mark.parametrize("text", ["dc migraña", "mama migraña", "porblable migraña", "migraña por lumbar"])
+def test_a_scrap_a_missed_cue_or_a_cause_keeps_a_wording_out_of_its_concepts_group(bench, text):
+    plain, other = bench.desk.families.kinship(bench.normalizer).of(["migrana", fold(text)])
+    assert plain.family.endswith("|")
+    assert other.family != plain.family
+
+
+def test_a_small_family_stops_leading_the_queue_once_a_coder_overrules_the_model_in_it(bench):
+    for number, text in enumerate(["migraña", "migraña lumbar", "migraña abdominal"]):
+        bench.waits(f"e{number}", text, "low_confidence")
+    bench.sent()
+    assert bench.rows()[0]["alike"] == 2
+    bench.decide(bench.rows()[0], "R55")
+    bench.sent()
+    assert [row["alike"] for row in bench.rows()] == [0, 0]
+
+
+def test_a_decided_wording_is_held_back_beside_something_unread_unless_that_entry_was_on_screen(bench):
+    bench.fill("soponcio, no fiebre, xyzzy", "soponcio, no tos, xyzzy")
+    [row] = bench.rows(text="soponcio")
+    bench.decide(row, "R55")
+    firsts = {key: result["findings"][0] for key, result in bench.sent().items()}
+    assert [(firsts[key]["code"], firsts[key]["reason"]) for key in ("e0", "e1")] == [
+        ("R55", None),
+        (None, "held_back"),
+    ]
+    assert bench.decide(bench.rows(text="soponcio")[0], "R55").scope == "phrase"
+    assert bench.codes()["e1"][0] == "R55"
 
 
 def test_a_side_is_idle_only_for_a_code_that_does_not_state_one(bench):

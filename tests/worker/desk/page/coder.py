@@ -13,7 +13,7 @@ PASSWORD = "a long enough password"
 class Coder:
     def __init__(self, browser, desk, name, **options):
         self.page = browser.new_page(**{"locale": "en-GB"} | options)
-        self.problems = []
+        self.problems, self.last_key = [], None
         self.page.on("pageerror", lambda error: self.problems.append(error))
         self.page.on("dialog", lambda dialog: self.problems.append(dialog))
         self.page.on("request", lambda r: r.url.startswith(desk.url) or self.problems.append(r.url))
@@ -31,7 +31,10 @@ class Coder:
 
     def press(self, *keys):
         for key in keys:
+            if key == self.last_key and key in "12345ng":
+                self.page.wait_for_timeout(300)  # or it is a double press
             self.page.keyboard.press(key)
+            self.last_key = key
             expect(self.page.locator("body[aria-busy=true]")).to_have_count(0)
 
     def sees(self, selector, text):

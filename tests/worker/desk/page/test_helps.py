@@ -1,25 +1,32 @@
 """What the page gives a coder: their language, the classification, groups, and room for the candidates."""
 
+import socket
+
 import pytest
 from playwright.sync_api import expect
 
+from tests.services import fresh_settings
 from tests.worker.desk.bench import holding_back
 from tests.worker.desk.page.coder import Coder, findings
-from tests.worker.desk.running import publish_results
+from tests.worker.desk.running import RunningDesk, publish_results
 
 pytestmark = pytest.mark.desk
 
 
 def test_the_page_follows_the_browsers_language_until_it_is_switched(browser, desk, queue):
-    queue({"spoken": "hablado"}, "tie")
+    queue({"spoken": "hablado"}, "tie", assertion="suspected")
     coder = Coder(browser, desk, "first", locale="es-PE")
     coder.look_up("hablado", 1)
     coder.sees(".note.why", "Dos conceptos encajan")
+    coder.sees(".given", "estado del emisorsospecha")
     coder.press("n")
     coder.go_to("Decisiones")
     with coder.page.expect_download() as download:
         coder.page.get_by_text("Exportar todo").click()
-    assert '"hablado";"";""' in download.value.path().read_text("utf-8-sig")
+    exported = download.value.path().read_text("utf-8-sig")
+    assert exported.startswith('"id";"fecha"')
+    assert '"sin código";"vigente";"expresión";"hablado";"";""' in exported
+    assert coder.page.title() == "Mesa de revisión de clinorm"
     coder.page.select_option("#language", "fr")
     coder.sees("#views", "Décisions")
     coder.page.reload()
@@ -28,6 +35,26 @@ def test_the_page_follows_the_browsers_language_until_it_is_switched(browser, de
     coder.sees("figure.coders", "first")
     assert coder.problems == []
     coder.page.close()
+
+
+def test_two_wrong_of_448_do_not_read_as_a_precision_of_100(coder):
+    precision = {"right": 446, "judged": 448, "low": 0.9838, "high": 0.9988}
+    coder.page.route(
+        "**/api/status", lambda route: route.fulfill(json=route.fetch().json() | {"precision": precision})
+    )
+    coder.sees("#figures", "446 of 44899.5% 98.3% to 99.8%")
+    coder.page.unroute_all(behavior="ignoreErrors")
+
+
+def test_a_desk_that_starts_while_kafka_is_away_says_so_and_does_not_call_the_queue_empty(browser, tmp_path):
+    with socket.socket() as away:
+        away.bind(("127.0.0.1", 0))
+        settings = fresh_settings(f"127.0.0.1:{away.getsockname()[1]}", tmp_path)
+        with RunningDesk(settings, tmp_path) as desk, browser.new_page(locale="es") as page:
+            page.goto(desk.url)
+            expect(page.locator("#trouble")).to_contain_text("tiene que leer de Kafka")
+            expect(page.locator("#rows")).to_have_text("Aún sin cargar.")
+            assert "clinorm_desk_unsent 0" in page.request.get(f"{desk.url}metrics").text()
 
 
 def test_wordings_that_are_alike_are_confirmed_together_but_for_one_that_is_unticked(coder, queue, settings):

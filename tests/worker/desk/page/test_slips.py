@@ -1,5 +1,7 @@
 """A slip of the hand or of the network decides nothing that the coder did not see."""
 
+from itertools import permutations
+
 import pytest
 from playwright.sync_api import expect
 
@@ -22,6 +24,36 @@ def test_the_second_half_of_a_double_click_does_not_decide_the_next_row(coder, q
             coder.page.mouse.up(click_count=clicks)
             expect(coder.page.locator("body[aria-busy=true]")).to_have_count(0)
         titles(coder).to_have_count(left)
+
+
+def test_the_second_half_of_a_double_press_does_not_decide_the_next_row(coder, queue):
+    queue({f"press {letter}": f"pulsado {letter * 3}" for letter in "bc"})
+    coder.look_up("pulsado", 1, 1)
+    coder.page.evaluate("""async () => {
+        const key = {key: "1", bubbles: true};
+        const press = () => document.body.dispatchEvent(new KeyboardEvent("keydown", key));
+        press();
+        await new Promise((done) => new MutationObserver(done).observe(document.body, {attributes: true}));
+        press();
+    }""")
+    expect(coder.page.locator("body[aria-busy=true]")).to_have_count(0)
+    titles(coder).to_have_count(1)
+
+
+def test_no_group_gets_a_code_before_all_of_it_has_been_on_the_screen(coder, queue, settings):
+    orders = [" ".join(words) for words in permutations(["plegado", "hombro", "codo", "rodilla"])]
+    queue(dict(zip(orders, orders, strict=True)))
+    coder.page.set_viewport_size({"width": 1000, "height": 640})
+    coder.look_up("plegado", *[1] * len(orders))
+    coder.sees("#rows .alike", "+23")
+    coder.press("*", "1")
+    coder.sees("#message", "Nothing is saved yet")
+    coder.press("Escape", "1", "g")
+    coder.sees("#message", "Nothing is saved yet")
+    titles(coder).to_have_count(23)
+    while coder.page.locator("#offer").is_visible():
+        coder.press("g")
+    findings(settings, *orders, status="coded")
 
 
 def test_enter_on_a_code_that_the_thesaurus_lacks_gives_nothing(coder, queue, settings):

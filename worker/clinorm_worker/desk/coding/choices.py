@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from clinorm_schemas.decisions import MAX_CODES, MAX_COMMENT_LENGTH, Text
 from clinorm_schemas.results import CONTEXT_REASONS, Assertion, Finding
+from clinorm_worker.desk.state import Desk
 
 MOST_AT_ONCE = 100
 LIKELY = 0.5  # the least score of a candidate that is approved in bulk
@@ -46,11 +47,14 @@ def needs_look(finding: Finding, wording: str) -> bool:
     return finding["reason"] in CONTEXT_REASONS or is_entry_by_entry(finding, wording)
 
 
-def likely_code(finding: Finding, wording: str) -> str | None:
+def likely_code(desk: Desk, finding: Finding, wording: str) -> str | None:
     """The code that bulk approval may give: the present one, or one against which only its score speaks."""
     if finding["about"]:
         return finding["about"]["code"]
     if finding["reason"] != "low_confidence" or needs_look(finding, wording) or not finding["candidates"]:
         return None
     first = finding["candidates"][0]
-    return first["code"] if first["score"] >= LIKELY else None
+    if first["score"] < LIKELY or first["code"] not in desk.normalizer.concepts:
+        return None
+    # A low score may hide a word that was not understood: "covid recuperado".
+    return None if desk.families.kinship(desk.normalizer).further_words(wording, first) else first["code"]

@@ -30,7 +30,7 @@ def decide(
     # In bulk nobody reads each row's candidates, so rows get one code between them, or their likely ones.
     if len({tuple(choice.codes) for choice in choices if choice.action == "code"}) > 1:
         raise Refused("not_understood")
-    asked = [(choice, fields) for choice in choices for fields in _fields(desk, choice)]
+    asked = [(choice, fields) for choice in choices for fields in _fields(desk, choice, in_bulk)]
     decisions = stamped(desk, [fields for _, fields in asked], author, step)
     for (choice, _), decision in zip(asked, decisions, strict=True):
         if rival := desk.journal.rival(decision, choice.seen):
@@ -41,6 +41,8 @@ def decide(
     for choice in choices:
         if in_bulk or choice.action == "approve":
             _check_in_bulk(desk, choice)
+    if not in_bulk and decisions[0].scope == "wording" and decisions[0].action != "flag":
+        desk.families.note_answer(fold(decisions[0].text), decisions[0].codes)
     return record(desk, decisions)
 
 
@@ -86,7 +88,7 @@ def record(desk: Desk, decisions: Sequence[Decision]) -> list[Decision]:
     return made
 
 
-def _fields(desk: Desk, choice: Choice) -> Iterator[Fields]:
+def _fields(desk: Desk, choice: Choice, in_bulk: bool) -> Iterator[Fields]:
     """The decision asked for and, where the entry on the screen would not follow it, one for that entry."""
     codes = tuple(dict.fromkeys(choice.codes))
     action = "code" if choice.action == "approve" else choice.action
@@ -98,18 +100,19 @@ def _fields(desk: Desk, choice: Choice) -> Iterator[Fields]:
     if action == "flag" and (question := desk.journal.get(choice.replies_to or "")):
         yield common | question.model_dump(include={"text", "scope", "entry"})
     elif choice.entry:
-        yield from (common | reach for reach in _reaches(desk, choice, choice.entry, alone))
+        yield from (common | reach for reach in _reaches(desk, choice, choice.entry, alone, in_bulk))
     elif alone or choice.assertion or choice.action == "approve":
         raise Refused("needs_entry")
     else:
         yield common
 
 
-def _reaches(desk: Desk, choice: Choice, shown: Shown, alone: bool) -> Iterator[Fields]:
+def _reaches(desk: Desk, choice: Choice, shown: Shown, alone: bool, in_bulk: bool) -> Iterator[Fields]:
     """The decision goes as far as the coder asks, unless that could give other entries a wrong code."""
     result, now = _as_shown(desk, choice, shown)
     wording = fold(choice.text)
-    read = _finding_at(without_decisions(result), now["start"], wording) or now
+    models = without_decisions(result)
+    read = _finding_at(models, now["start"], wording) or now
     assertion = choice.assertion or now["assertion"]
     corrected = assertion != read["assertion"] and choice.action != "flag"
     earlier = desk.journal.get(now["decision"]) if now["decision"] else None
@@ -128,10 +131,17 @@ def _reaches(desk: Desk, choice: Choice, shown: Shown, alone: bool) -> Iterator[
     by_phrase = (
         corrected
         or read["reason"] in CONTEXT_REASONS
+        or now["reason"] == "held_back"
         or (earlier and earlier.scope == "phrase")
         or _states_context(choice, now, desk.normalizer)
     )
     yield own | {"scope": "phrase"} if by_phrase else {}
+    if (
+        choice.codes
+        and not (by_phrase or in_bulk)
+        and desk.entries.overlay.is_held(models, read, desk.normalizer)
+    ):
+        yield own | {"scope": "phrase"}  # the coder has read the rest of this one
     set_apart = (earlier and earlier.scope == "entry") or wording in desk.journal.flags.wordings_of(
         result["id"]
     )
@@ -144,7 +154,7 @@ def _check_in_bulk(desk: Desk, choice: Choice) -> None:
     refused = bool(choice.assertion)
     if choice.entry and choice.codes:
         finding, wording = _as_shown(desk, choice, choice.entry)[1], fold(choice.text)
-        unlikely = choice.action == "approve" and choice.codes != [likely_code(finding, wording)]
+        unlikely = choice.action == "approve" and choice.codes != [likely_code(desk, finding, wording)]
         refused = refused or unlikely or needs_look(finding, wording)
     if refused:
         raise Refused("needs_look", text=choice.text)

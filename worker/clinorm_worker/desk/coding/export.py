@@ -2,30 +2,29 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain, islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clinorm.cli.spreadsheet import safe_cell
 from clinorm_schemas.decisions import Decision
 from clinorm_worker.desk.coding.options import named
 from clinorm_worker.desk.state import Desk
-from clinorm_worker.desk.store.journal import Journal
 
 if TYPE_CHECKING:
     from clinorm.normalizer import Normalizer
 
-HEADER = (
-    *("id", "time", "author", "action", "state", "scope", "text", "code", "display", "assertion"),
-    *("entry_id", "entry_text", "comment", "undoes"),
-)
+Phrases = Mapping[str, Any]  # a language's, by group and name
 
 
-def as_csv(desk: Desk, separator: str = ",") -> Iterator[bytes]:
+def as_csv(desk: Desk, words: Phrases, separator: str) -> Iterator[bytes]:
     """A piece at a time. A decision with several codes has a line for each."""
     normalizer = desk.normalizer
     yield "\ufeff".encode()  # without it, Excel misreads accents
-    lines = chain([HEADER], chain.from_iterable(_lines(desk.journal, normalizer, d) for d in desk.journal))
+    lines = chain(
+        [words["csv_columns"].values()],
+        chain.from_iterable(_lines(desk, normalizer, d, words) for d in desk.journal),
+    )
     while some := list(islice(lines, 200)):
         out = io.StringIO()
         # Quoted, or a spreadsheet that splits at semicolons could start a formula inside a cell.
@@ -35,23 +34,23 @@ def as_csv(desk: Desk, separator: str = ",") -> Iterator[bytes]:
         yield out.getvalue().encode()
 
 
-def _lines(journal: Journal, normalizer: "Normalizer", d: Decision) -> Iterator[tuple[str | None, ...]]:
-    state = journal.state(d, normalizer).replace("_", " ")
-    entry = (d.entry.id, d.entry.text) if d.entry else (None, None)
+def _lines(desk: Desk, normalizer: "Normalizer", d: Decision, words: Phrases) -> Iterator[list[str | None]]:
+    values = words["csv_values"]
     for code in d.codes or ("",):
-        display = code and (named(code, normalizer)["display"] or "(retired)")
-        yield (
-            *(
-                d.id,
-                d.time.isoformat(),
-                d.author,
-                d.action,
-                state,
-                d.scope,
-                d.text,
-                code,
-                display,
-                d.assertion,
-            ),
-            *(*entry, d.comment, d.undoes),
-        )
+        cells = {
+            "id": d.id,
+            "time": d.time.isoformat(),
+            "author": d.author,
+            "action": values[d.action],
+            "state": values.get(desk.journal.state(d, normalizer)),
+            "scope": values[d.scope],
+            "text": d.text,
+            "code": code,
+            "display": code and (named(code, normalizer)["display"] or words["concept"]["retired"]),
+            "assertion": words["assertions"].get(d.assertion),
+            "entry_id": d.entry.id if d.entry else None,
+            "entry_text": d.entry.text if d.entry else None,
+            "comment": d.comment,
+            "undoes": d.undoes,
+        }
+        yield [cells[column] for column in words["csv_columns"]]

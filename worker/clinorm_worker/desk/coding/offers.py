@@ -14,6 +14,7 @@ from clinorm_worker.desk.coding.options import marked
 from clinorm_worker.desk.coding.rows import IN_QUEUE, Row
 from clinorm_worker.desk.state import Desk
 from clinorm_worker.desk.store.families import BY_FAMILY, WAITING
+from clinorm_worker.desk.store.kinship import answered_by
 from clinorm_worker.desk.store.retention import departed
 
 
@@ -38,21 +39,22 @@ def aftermath(desk: Desk, choices: Sequence[Choice], made: Sequence[Decision]) -
 
 
 def alike(desk: Desk, decision: Decision) -> list[Row]:
-    """The waiting wordings that differ from a decided one only by typos, order or idle words."""
+    """The waiting wordings that differ by nothing that counts from a decided one, or from its concept."""
     if decision.scope != "wording":
         return []
     kinship, decided = desk.families.kinship(desk.normalizer), [fold(decision.text)]
     likeness = kinship.likeness
     [gist], [(family, _)] = likeness.gists(decided), kinship.of(decided)
-    agreed = decision.codes == (family.partition("|")[0],)
     query = (
         f"SELECT wording, entries FROM rows WHERE +{WAITING} AND {IN_QUEUE} AND wording IN"
-        f" (SELECT wording FROM {BY_FAMILY} AND family = ?1"
+        f" (SELECT wording FROM {BY_FAMILY} AND family IN (SELECT value FROM json_each(?1))"
         f" UNION SELECT wording FROM rows INDEXED BY rows_by_plain WHERE {WAITING} AND plain = ?2)"
         " ORDER BY plain != ?2, entries DESC, confidence DESC, wording LIMIT ?3"
     )
-    counts = dict(desk.db.execute(query, (family if agreed else None, gist.plain, 2 * MOST_AT_ONCE)))
-    items = []
+    families = orjson.dumps(answered_by(family, decision.codes)).decode()
+    counts = dict(desk.db.execute(query, (families, gist.plain, 2 * MOST_AT_ONCE)))
+    titles = [desk.normalizer.concepts.coding(code)["display"] for code in decision.codes]
+    known, items = " ".join([decision.text, *titles]), []
     for wording in likeness.with_the_same_codes(gist, list(counts), decision.codes)[:MOST_AT_ONCE]:
         query = (
             f"SELECT result, start FROM mentions JOIN entries ON n = entry WHERE wording = ? AND {WAITING}"
@@ -67,9 +69,7 @@ def alike(desk: Desk, decision: Decision) -> list[Row]:
                 "seen": desk.journal.version(wording),
                 "entry": rows.as_shown(result, finding),
             }
-            items.append(
-                item | {"count": counts[wording], "words": marked(text, decision.text), "ticked": True}
-            )
+            items.append(item | {"count": counts[wording], "words": marked(text, known), "ticked": True})
     return items
 
 

@@ -109,7 +109,7 @@ def of_entries(desk: Desk, key: str, mentions: Sequence[Mention]) -> Row:
         "shared": "phrase" if reason in CONTEXT_REASONS or scope == "phrase" else "wording",
         "alone": is_entry_by_entry(finding, wording) or scope == "entry",
         "needs_look": needs_look(finding, wording),
-        "likely": first == likely_code(finding, wording),
+        "likely": first == likely_code(desk, finding, wording),
         "answer": [options.named(code, normalizer) for code in answer],
         "decision": decision and summary(desk, decision),
         "flags": [],

@@ -1,16 +1,18 @@
 """Keeps waiting wordings that say the same in families, whose heads rise in the queue by their size."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from clinorm_worker.desk.store.kinship import Kinship
+from clinorm_worker.desk.store.kinship import Kinship, agrees
 
 if TYPE_CHECKING:
     from clinorm.normalizer import Normalizer
 
 # A row that waits for the words around its wording is in no family.
 WAITING = "kind = 'review' AND variant = ''"
+WORTH_ASKING = 8  # rows that a family needs to rise, for each time that the model was overruled in it
 BY_FAMILY = f"rows INDEXED BY rows_by_family WHERE {WAITING}"
 
 
@@ -19,6 +21,13 @@ class Families:
         self._db = db
         self._kinship: Kinship | None = None
         self._reviewed: str | None = None  # the wording that a pass under a new model has reached
+        self._dissents: Counter[str] = Counter()
+
+    def note_answer(self, wording: str, codes: Sequence[str]) -> None:
+        """Few kin are offered when the model is overruled, so its family must not go on leading the queue."""
+        for family in self._column(f"SELECT family FROM rows WHERE wording = ? AND +{WAITING}", wording):
+            if family and not agrees(family, codes):
+                self._dissents[family] += 1
 
     def kinship(self, normalizer: "Normalizer") -> Kinship:
         if self._kinship is None or self._kinship.model != normalizer.id:
@@ -56,11 +65,15 @@ class Families:
     def _choose_head(self, family: str) -> None:
         """The row that a coder is asked about first: a live one, then the commonest, then the clearest."""
         query = (
-            f"SELECT wording, entries, alike FROM {BY_FAMILY} AND family = ?"
+            f"SELECT wording, plain, entries, alike FROM {BY_FAMILY} AND family = ?"
             " ORDER BY live > 0 DESC, entries DESC, confidence DESC, first"
         )
         members = self._db.execute(query, (family,)).fetchall()
-        others = sum(entries for _, entries, _ in members[1:])
-        for place, (wording, _, alike) in enumerate(members):
-            if alike != (due := 0 if place else others):
-                self._db.execute(f"UPDATE rows SET alike = ? WHERE wording = ? AND {WAITING}", (due, wording))
+        is_split = len(members) < WORTH_ASKING * self._dissents[family]
+        heads: dict[str, str] = {}
+        others: Counter[str] = Counter()
+        for wording, plain, entries, _ in members:
+            if (head := heads.setdefault(plain if is_split else family, wording)) != wording:
+                others[head] += entries
+        update = f"UPDATE rows SET alike = ? WHERE wording = ? AND {WAITING}"
+        self._db.executemany(update, [(others[w], w) for w, *_, alike in members if alike != others[w]])

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 ONE_SLIP, TWO_SLIPS = 5, 8  # the fewest letters of a word that is read through so many typos
 MOST_SIBLINGS = 200
+SYNONYM = "="  # begins the name of a set of synonyms
 _IDLE_CUES = [
     ("filler", "closing"),
     *(("details", kind) for kind in ("severity", "control", "unspecified", "other")),
@@ -44,7 +45,9 @@ class Likeness:
         # A word in two sets has two meanings, and stays as it is.
         sets = [list(dict.fromkeys(map(lexicon.stem, words.split()))) for words in lexicon.synonyms]
         uses = Counter(word for words in sets for word in words)
-        self._synonyms = {word: f"={n}" for n, words in enumerate(sets) for word in words if uses[word] == 1}
+        self._synonyms = {
+            word: f"{SYNONYM}{n}" for n, words in enumerate(sets) for word in words if uses[word] == 1
+        }
 
         usage = knowledge.words.usage[: len(vocabulary.words)]
         self._by_start: dict[str, list[str]] = {}

@@ -178,7 +178,9 @@ class Api:
         )
 
     async def export(self, request: web.Request) -> web.StreamResponse:
-        pieces = export.as_csv(self._desk, languages.SEPARATORS.get(request.query.get("language", ""), ","))
+        asked = request.query.get("language", "")
+        language = asked if asked in languages.SEPARATORS else "en"
+        pieces = export.as_csv(self._desk, languages.phrases(language), languages.SEPARATORS[language])
         first = next(pieces)
         response = web.StreamResponse(headers={"Content-Disposition": 'attachment; filename="decisions.csv"'})
         response.content_type, response.charset = "text/csv", "utf-8"

@@ -27,7 +27,8 @@ export function chooseHighlighted(add) {
 
 // Of the commands for a key, the first whose `when` holds is run. `name` is its phrase in the help and, with
 // `bar`, under the page. `typing` opens a field: it must work even while the page is busy, or the letters meant
-// for that field would be taken as commands. Only `repeats` may be held down.
+// for that field would be taken as commands. Only `repeats` may be held down,
+// and one that `decides` ignores a double press.
 export const COMMANDS = [
   { keys: ["j", "ArrowDown"], when: browsing, repeats: true, run: () => searching.moveHighlight(1) },
   { keys: ["k", "ArrowUp"], when: browsing, repeats: true, run: () => searching.moveHighlight(-1) },
@@ -41,7 +42,7 @@ export const COMMANDS = [
   { name: "previous_view", keys: ["ArrowLeft"], shown: "←", run: () => lists.nextView(-1) },
   { name: "look_up", keys: ["l"], typing: true, run: () => $("#filter").select() },
   {
-    name: "approve", keys: ["1", "2", "3", "4", "5"], shown: "1–5", bar: true, unclickable: true,
+    name: "approve", keys: ["1", "2", "3", "4", "5"], shown: "1–5", bar: true, decides: true, unclickable: true,
     when: () => canDecide() && !state.found, run: (key) => deciding.approve(Number(key) - 1),
   },
   { name: "search", keys: ["/", "c"], bar: true, when: canDecide, typing: true, run: () => $("#search").focus() },
@@ -51,9 +52,9 @@ export const COMMANDS = [
   },
   { name: "several", keys: ["m"], bar: true, when: canDecide, run: draft.switchSeveral },
   { name: "give", keys: ["Enter"], shown: "↵", when: () => canDecide() && state.draft.picked !== null, run: deciding.confirmPicked },
-  { name: "no_code", keys: ["n"], bar: true, when: canDecide, run: deciding.noCode },
+  { name: "no_code", keys: ["n"], bar: true, decides: true, when: canDecide, run: deciding.noCode },
   { name: "flag", keys: ["f"], bar: true, when: canDecide, typing: true, run: openFlag },
-  { name: "accept", keys: ["g"], when: () => state.offers.length > 0, run: deciding.acceptOffer },
+  { name: "accept", keys: ["g"], decides: true, when: () => state.offers.length > 0, run: deciding.acceptOffer },
   { name: "assertion", keys: ["a"], when: onEntry, run: draft.nextAssertion },
   { name: "scope", keys: ["s"], when: onEntry, run: draft.switchScope },
   { name: "next_entry", keys: ["e"], when: onEntry, repeats: true, run: draft.nextExample },

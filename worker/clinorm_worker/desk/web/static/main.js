@@ -8,7 +8,7 @@ import { COMMANDS, chooseHighlighted, isAvailable, run } from "./commands.js";
 import { signOut } from "./core/api.js";
 import { $, fill } from "./core/dom.js";
 import { changed, complain, drawWith, markedRows, selected, state } from "./core/state.js";
-import { guardClick, isBusy, perform } from "./core/turns.js";
+import { guardClick, isBusy, isDoublePress, perform } from "./core/turns.js";
 import { language, speak, t } from "./core/words.js";
 import { drawConcepts } from "./draw/concepts.js";
 import { drawFixedWords, drawFooter, drawHeader } from "./draw/frame.js";
@@ -21,6 +21,7 @@ function draw(quietly) {
   const { view, listing, marked } = state;
   const row = selected();
   const scrolled = $(".reading")?.scrollTop;
+  const wasMany = Boolean($(".many"));
   drawHeader();
   drawFooter(quietly);
   $("main").hidden = Boolean(view.page);
@@ -33,8 +34,8 @@ function draw(quietly) {
     drawConcepts(row);
     fill("#flag h2", t("dialogs.flag", { count: marked.size || 1, text: (markedRows()[0] ?? row).text }));
   }
-  if (quietly) $(".reading")?.scrollTo(0, scrolled);
-  else for (const element of document.querySelectorAll(".selected")) element.scrollIntoView({ block: "nearest" });
+  if (quietly || (marked.size && wasMany)) $(".reading")?.scrollTo(0, scrolled);
+  if (!quietly) for (const element of document.querySelectorAll(".selected")) element.scrollIntoView({ block: "nearest" });
 }
 
 function keyOf(event) {
@@ -79,6 +80,7 @@ function onKey(event) {
   const command = COMMANDS.find((command) => command.keys.includes(key) && isAvailable(command));
   if (!command) return;
   event.preventDefault();
+  if (isDoublePress(event) && command.decides) return;
   if (!event.repeat || command.repeats) run(command, key, event.shiftKey);
 }
 

@@ -2,7 +2,7 @@
 
 import { $ } from "../core/dom.js";
 import { changed, exampleOf, isAlone, say, selected, state, targets } from "../core/state.js";
-import { replaced } from "../core/turns.js";
+import { readTo, replaced } from "../core/turns.js";
 import { outcome, reach, t } from "../core/words.js";
 import { load } from "./lists.js";
 import { browse, endSearch } from "./searching.js";
@@ -67,8 +67,18 @@ async function decide(action, rows, fieldsFor = () => ({})) {
   state.message = { text: report(answer, choices, left), undo: true };
   state.offers = answer.offers.map((offer) => ({ ...offer, decision: answer.decisions[0] }));
   if (state.found?.text !== $("#search").value) state.found = null;
+  $(".many")?.scrollTo(0, 0);
   await moveOn(rows[0], answer.next);
 }
+
+/** Nothing below the edge of the screen gets a code: the coder is taken through the list first. */
+function hasSeen(list, items) {
+  const seen = readTo($(list), items);
+  if (!seen) say(t("said.read_on"));
+  return seen;
+}
+
+const hasSeenMarked = () => !state.marked.size || hasSeen(".many", "tr.codable");
 
 /** Marked rows that need a look of their own stay marked. */
 function give(codes) {
@@ -88,6 +98,7 @@ export function flag(comment) {
 export function choose(option, { add = false } = {}) {
   if (!option.selectable) return browse(option.code, { inside: true });
   const { draft } = state;
+  if (!add && !draft.picked && !hasSeenMarked()) return;
   $("#search").blur();
   if (!add && !draft.picked) return give([option.code]);
   const others = (draft.picked ?? []).filter(({ code }) => code !== option.code);
@@ -100,12 +111,13 @@ export function approve(position) {
   const rows = targets();
   if (!state.marked.size) return rows[0].candidates[position] && choose(rows[0].candidates[position]);
   if (position > 0 || state.draft.picked) return say(t("said.only_first"));
+  if (!hasSeen(".many", "tr.likely")) return;
   return decide("approve", rows.filter((row) => row.likely), (row) => ({ codes: [row.candidates[0].code] }));
 }
 
 export function confirmPicked() {
   const codes = state.draft.picked.map(({ code }) => code);
-  if (codes.length) return give(codes);
+  if (codes.length && hasSeenMarked()) return give(codes);
 }
 
 const EXTENSIONS = {
@@ -121,6 +133,7 @@ export async function acceptOffer() {
   const [offer] = state.offers;
   const items = offer.items.filter((item) => item.ticked);
   if (!items.length) return say(t("offer.none_ticked"));
+  if (!hasSeen("#offer ul", "li:has(:checked)")) return;
   if (!(await send(...EXTENSIONS[offer.kind](offer.decision, items), items.length))) return;
   state.offers.shift();
   state.message = { text: t(`offer.${offer.kind}_done`, { count: items.length, outcome: outcome(offer.decision) }), undo: true };

@@ -3,6 +3,7 @@
 import { complain } from "./state.js";
 
 const DOUBLE_CLICK = 600; // milliseconds
+const DOUBLE_PRESS = 250; // milliseconds, in which nobody reads a row
 const SAME_SPOT = 8; // pixels
 
 let pending = null;
@@ -35,6 +36,24 @@ export function guardClick(event) {
   } else {
     last = event;
   }
+}
+
+let pressed = {};
+
+/** Whether a key has come twice, and its first press has only just put something else on the screen. */
+export function isDoublePress({ key, timeStamp }) {
+  const before = pressed;
+  pressed = { key, timeStamp };
+  return key === before.key && replacedAt > before.timeStamp && timeStamp - replacedAt < DOUBLE_PRESS;
+}
+
+/** Whether a list has been scrolled as far as the last of these items. If not, its next screenful is shown. */
+export function readTo(list, items) {
+  const last = [...list.querySelectorAll(items)].at(-1);
+  if (!last || last.getBoundingClientRect().bottom <= list.getBoundingClientRect().bottom + 2) return true;
+  list.scrollBy(0, Math.max(list.clientHeight - 30, 20));
+  replaced();
+  return false;
 }
 
 /** Notes that what is under the pointer has been replaced. */

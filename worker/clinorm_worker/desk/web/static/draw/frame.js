@@ -14,6 +14,7 @@ const keyOf = (command) => h("kbd", command.shown ?? command.keys[0].toUpperCase
 export function drawFixedWords() {
   for (const element of document.querySelectorAll("[data-text]")) element.textContent = t(element.dataset.text);
   for (const element of document.querySelectorAll("[data-label]")) element.ariaLabel = element.title = t(element.dataset.label);
+  document.title = t("page.title");
   $("#search").placeholder = t("page.search");
   for (const menu of document.querySelectorAll("select.language")) {
     menu.replaceChildren(...Object.entries(LANGUAGES).map(([value, name]) => h("option", { value, selected: value === language }, name)));

@@ -75,7 +75,8 @@ function otherFindings({ others }) {
 
 /** What the sender gave with the entry. The names inside `patient` and `metadata` are the sender's own. */
 function given(example) {
-  const fact = ([part, name, value]) => h("div", h("dt", [t(`given.${part}`), name].filter(Boolean).join(" ").trim()), h("dd", value));
+  const fact = ([part, name, value]) =>
+    h("div", h("dt", `${t(`given.${part}`)} ${name}`.trim()), h("dd", part === "assertion" ? t(`assertions.${value}`) : value));
   return example.given.length > 0 && h("dl.given", example.given.map(fact));
 }
 
@@ -99,11 +100,14 @@ export function markedSubjects(rows) {
   const first = ({ candidates: [first] }) => [h("td", titled(first)), h("td.quiet", first.score !== null && score(first.score))];
   const lacking = (row) => h("td.quiet", { colSpan: 2 }, t(row.needs_look ? "bulk.needs_look" : "bulk.unlikely"));
   const count = rows.filter((row) => row.likely).length;
+  const inOrder = rows.toSorted((a, b) => b.likely - a.likely || a.needs_look - b.needs_look);
+  const line = (row) =>
+    h(`tr.${row.likely ? "likely" : ""}.${row.needs_look ? "" : "codable"}`, h("td", what(row)), row.likely ? first(row) : lacking(row));
   return h(
     "div.reading.many",
     h("div.title", h("h2", t("bulk.marked", { count: rows.length })),
       count > 0 && button(".main", () => approve(0), t("bulk.approve", { count }), " ", h("kbd", "1"))),
     h("p.note", t("bulk.hint")),
-    h("table", rows.map((row) => h("tr", h("td", what(row)), row.likely ? first(row) : lacking(row)))),
+    h("table", inOrder.map(line)),
   );
 }
