@@ -27,7 +27,7 @@ def main(
     faults: Annotated[list[str] | None, typer.Argument(help=f"Any of: {', '.join(FAULTS)}.")] = None,
     entries: int = 200_000,
     rate: Annotated[int, typer.Option(help="Entries a second.")] = 2000,
-    side_by_side: Annotated[int, typer.Option(help="Faults at once; each mostly waits.")] = 3,
+    side_by_side: Annotated[int, typer.Option(help="Faults at once; each mostly waits.")] = 4,
 ) -> None:
     failed = False
     with (

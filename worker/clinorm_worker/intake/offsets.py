@@ -120,10 +120,10 @@ class Offsets:
         """The furthest offsets of any group that has answered to our results' topic, if the broker tells."""
         admin, found = kafka.admin(self._settings), []
         with suppress(KafkaException):
-            groups = admin.list_consumer_groups(request_timeout=LEADER_SECONDS).result().valid
+            groups = admin.list_consumer_groups(request_timeout=kafka.TIMEOUT).result().valid
             answers = [
                 admin.list_consumer_group_offsets(
-                    [ConsumerGroupTopicPartitions(group.group_id)], request_timeout=LEADER_SECONDS
+                    [ConsumerGroupTopicPartitions(group.group_id)], request_timeout=kafka.TIMEOUT
                 )[group.group_id]
                 for group in groups
             ]
