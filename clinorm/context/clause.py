@@ -10,8 +10,9 @@ from clinorm_schemas.results import Laterality
 Span = tuple[int, int]
 # What parts a clause from the one before: a separator, "with", or nothing but a cue inside a run of words.
 Joint = Role | Literal["with", "cue"]
-# How sure it is that the cues beside a clause were given to the right one.
-Doubt = Literal[None, "slight", "real"]
+# How sure it is that the cues beside a clause were given to the right one. A doubt about the "past"
+# matters only for an episode, and a "slight" one for no symptom or lifelong problem.
+Doubt = Literal[None, "past", "slight", "real"]
 
 
 class Clause:

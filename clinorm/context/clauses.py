@@ -65,10 +65,19 @@ def _spare_bystanders(marks: list[Mark]) -> None:
         if role == "family" and any(link.cue.value == "within" for link in links):
             continue
         rest = takewhile(lambda other: other.cue.role not in SEPARATORS, marks[at + 1 :])
+        if any(
+            other.cue.role == "present" and len(other.keys) > 1
+            for other in takewhile(_is_idle, marks[at + 1 :])
+        ):
+            involved = True  # "hija: el paciente tiene demencia"
         is_last = all(other.cue.role in LINKS | TIMES | {"filler"} for other in rest)
         caused = any(link.cue.value == "causes" or link.cue.role == "resume" for link in links)
         if involved or (is_last and caused and first + len(links) < at):
             marks[at] = mark._replace(cue=WORD if is_last else _SOMEONE_ELSE)
+
+
+def _is_idle(mark: Mark) -> bool:
+    return mark.cue.role in LINKS | {"present", "filler", "colon"}
 
 
 def _find_answers(text: str, marks: list[Mark]) -> None:

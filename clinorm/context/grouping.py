@@ -73,7 +73,8 @@ class Grouping:
     def problems(self) -> list[Problem]:
         """The whole is tried before its parts."""
         for clause, wording in self._completions.items():
-            if self._matches.found[wording].reason is None and self._matches.of(clause).reason:
+            alone = self._matches.of(clause)
+            if self._matches.found[wording].reason is None and (alone.reason or not alone.known):
                 clause.complete(wording)
         if self._is_one or self._is_name(self._all):
             return [Problem(self.whole, self.whole)]

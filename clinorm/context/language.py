@@ -17,6 +17,8 @@ class Language:
         self.names = Names(self.scanner, matcher.concepts)
         self.details = Details(self.names, phrases, matcher.concepts.is_icd, matcher.is_partial)
         self.is_cm = any(system == ICD10CM for system, _ in matcher.concepts.systems)
+        # A part of an entry is less often a problem than a whole entry is, so it may err half as often.
+        self.sure_part = (1 + matcher.model.threshold) / 2
         self.has_cues = bool(cues.get("negated", {}).get("before"))
         short_forms = matcher.model.retriever.vocabulary.lexicon.short_forms
         self._initials = {short for short, meanings in short_forms.items() if " " in meanings[0]}

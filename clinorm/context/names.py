@@ -115,6 +115,16 @@ class Names:
     def _kinds(self, term: str) -> set[str]:
         return {kind_of(mark) for mark in self._scanner.scan(term) if mark.cue.role in DETAILS}
 
+    def leaves_side_open(self, code: str) -> bool:
+        """Whether its name has no side, and the codes beside it are for the left and the right."""
+        if len(code) < 6 or not self.named_details(code).isdisjoint(("side", "bilateral")):
+            return False
+        return (
+            code[-1] in "09"
+            and code[:-1] + "1" in self.siblings(code)
+            and "side" in self.named_details(code[:-1] + "1")
+        )
+
     def siblings(self, code: str) -> set[str]:
         return self._categories.get(code[:_CATEGORY], set())
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from clinorm.context.clauses import clauses_of
 from clinorm.context.grouping import Grouping
-from clinorm.context.interpretation import entry
+from clinorm.context.interpretation import entry, pregnancy
 from clinorm.context.interpretation.problem import Interpreter
 from clinorm.context.interpretation.reading import Reading
 from clinorm.context.language import Language
@@ -106,12 +106,12 @@ class Reader:
             if len(found) > 1:
                 entry.hold_back(found, readings[text], language)
             if language.concepts.is_icd:
-                places = entry.changed_by_pregnancy(found, readings[text], language)
+                places = pregnancy.changed_by_pregnancy(found, readings[text], language)
                 changed += [(found[at], readings[text][at]) for at in places]
 
-        matches.fetch(text for problem, _ in changed for text in entry.in_pregnancy(problem, language))
+        matches.fetch(text for problem, _ in changed for text in pregnancy.in_pregnancy(problem, language))
         for problem, reading in changed:
-            entry.apply_pregnancy(problem, reading, matches, language)
+            pregnancy.apply_pregnancy(problem, reading, matches, language)
         return readings
 
     def explain(self, text: str) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from clinorm.context.cues.marks import (
 )
 
 _ALTERNATIVE = Cue("suspected")
+_UNDER_STUDY = Cue("suspected", unsure=True)
 _NEITHER = Cue("negated")
 _ANSWERS = (Cue("colon"), DASH_BETWEEN)
 _BREAKS = ("stop", "but")
@@ -61,11 +62,27 @@ def spread_cues(problems: list[Problem]) -> None:
     """Where it is unclear whether a cue reaches a problem, it does, and is marked as unsure there."""
     _spread_forward(problems)
     _spread_backward(problems)
+    _doubt_beside_past(problems)
     for left, right in pairwise(problems):
         if right.whole.joint == "or" and not right.contexts:  # "neumonía o tbc": neither is established
             right.cues.append(_ALTERNATIVE)
         if right.whole.joint == "or" and not left.contexts and right.contexts == {"suspected"}:
             left.cues.append(_ALTERNATIVE)
+
+
+def _doubt_beside_past(problems: list[Problem]) -> None:
+    """The others of a list may be as past as the one that says so: "varicela, paperas en la infancia"."""
+    for at, problem in enumerate(problems):
+        if any(cue.role in ("history", "dated") for cue in problem.closing):
+            first = at
+            while problems[first].whole.joint in ("comma", "and") and not problems[first].opening and first:
+                first -= 1
+            joined = [other for other in problems[at + 1 : at + 2] if other.whole.joint == "and"]
+            for other in problems[first:at] + joined:
+                if not other.cues and all(
+                    mark.cue.role not in ("present", "filler") for mark in other.whole.marks
+                ):
+                    other.whole.doubt = other.whole.doubt or "past"
 
 
 def _spread_forward(problems: list[Problem]) -> None:
@@ -83,6 +100,12 @@ def _spread_forward(problems: list[Problem]) -> None:
             past := [c for c in problems[at - 1].closing if c.role in TIMES | {"history"}]
         ):
             problem.inherit(past, surely=False)  # "IAM 2010 con shock"
+
+        if at and joint not in _BREAKS and any(cue.role == "studied" for cue in problems[at - 1].closing):
+            if joint in ("cue", "colon"):  # "hemoptisis en estudio (tbc, cáncer)"
+                active = [*active, _UNDER_STUDY]
+            else:
+                problem.whole.doubt = problem.whole.doubt or "slight"
 
         own = CONTEXTS.intersection(cue.role for cue in problem.cues)
         if own:

@@ -144,6 +144,8 @@ class Scanner:
         start, _, key = tokens[first]
         if cue.role in SEPARATORS and key.isalpha():
             return cue if _joins(cue, text, tokens, first, last) else WORD
+        if cue.value == "stage" and text[tokens[last][0] : tokens[last][1]] == "0":
+            return WORD  # a cancer in situ has another code
         if cue.one_word and key[0] != "#" and last + 2 < len(tokens):
             following = self._trie.get(tokens[last + 2][2], {}).get(_ENDS_HERE, WORD)
             return cue if following.role in SEPARATORS else WORD

@@ -52,8 +52,11 @@ def apply_course(problem: Problem, reading: Reading, matches: Matches, language:
             continue
         if not reading.holds:
             reason = "past_or_present" if cue.role in ("history", "dated", "recent") else "unclear_context"
-    if problem.whole.doubt == "real" or (problem.whole.doubt and course not in ("symptom", "lifelong")):
+    doubt = problem.whole.doubt
+    if doubt == "real" or (doubt == "slight" and course not in ("symptom", "lifelong")):
         reason = "unclear_context"
+    elif doubt == "past" and course == "episode":
+        reason = "past_or_present"
     if reason and reading.reason not in ("other_person", "not_a_diagnosis", "conflicting_cues"):
         reading.reason = reason
 

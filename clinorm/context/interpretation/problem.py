@@ -5,7 +5,7 @@ from clinorm.context.interpretation.assertion import Assertions
 from clinorm.context.interpretation.course import apply_course
 from clinorm.context.interpretation.reading import Reading
 from clinorm.context.language import Language
-from clinorm.context.matches import LIKELY, Matches, best_code, in_doubt, is_read, is_settled, stands
+from clinorm.context.matches import LIKELY, Matches, best_code, in_doubt, is_settled, stands
 from clinorm.context.scope import Problem
 from clinorm.match.matcher import Match
 
@@ -41,7 +41,7 @@ class Interpreter:
         elif not is_named and (problem.cues or whole.doubt):
             apply_course(problem, reading, self._matches, self._language)
 
-        reading.unread = reading.unread or not is_read(words) or words.reason == "similar_word"
+        reading.unread = reading.unread or not is_settled(words)
         if self._has_strange_sign(whole, words):
             reading.reason, reading.unread = "unclear_context", True
         return reading
@@ -57,6 +57,8 @@ class Interpreter:
         reading = Reading(whole.core_span, match, match.reason, laterality=whole.laterality)
         if match.reason is None and match is not self._matches.found[whole.wording]:
             reading.span = whole.trimmed_span
+        if reading.laterality and not match.reason and self._names.leaves_side_open(best_code(match) or ""):
+            reading.reason = "different_side"  # "knee pain, bilateral" takes two codes
         if problem.combination and (best_code(match) != problem.combination or not is_settled(match)):
             reading.match = self._matches.led_by(problem.combination, match)._replace(known=False)
             reading.reason = "several_problems"

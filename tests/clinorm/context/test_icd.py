@@ -20,6 +20,9 @@ TERMS = {
     "Z33.1": "gestante",
     "H18.6": "queratocono",
     "R52.9": "dolor",
+    "E87.2": "acidosis",
+    "E10.1": "cetoacidosis",
+    "C50.9": "cáncer de mama",
     "M17.9": "artrosis de rodilla",
     "M16.9": "artrosis de cadera",
     "E11.9": "diabetes",
@@ -56,6 +59,9 @@ def icd():
         ("infección urinaria, urocultivo negativo", "review conflicting_cues | negated"),
         ("gestante?, anemia", "not:O99.0"),
         ("diabetes 8 mm", "nocode"),
+        ("acidosis; cetoacidosis", "review several_problems | present =E10.1"),
+        ("dolor y anemia por colangitis", "nocode"),
+        ("cáncer de mama estadio 0", "nocode"),
     ],
 )
 def test_case(icd, text, expected):
