@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from clinorm_worker.desk.coding import deciding, export, undoing
+from clinorm_worker.desk.coding import deciding, export, options, undoing
 from clinorm_worker.desk.refusals import Conflict, Refused
 from clinorm_worker.desk.store import audit
 from clinorm_worker.desk.web.languages import phrases
@@ -213,6 +213,12 @@ def test_a_word_that_the_candidate_does_not_account_for_keeps_a_row_out_of_bulk_
     assert [row["text"] for row in bench.rows() if row["likely"]] == ["sincope"]
     with pytest.raises(Refused):
         bench.decide(bench.rows(text="recuperado")[0], "R55", action="approve")
+
+
+def test_a_code_that_the_thesaurus_writes_differently_is_not_called_retired(normalizer):
+    assert options.named("R509", normalizer) == options.named("R50.9", normalizer)
+    assert options.named("R50.9", normalizer)["display"]
+    assert options.named("gone", normalizer) == {"code": "gone", "display": None}
 
 
 def test_the_export_has_every_decision_and_no_cell_that_a_spreadsheet_would_run(bench):

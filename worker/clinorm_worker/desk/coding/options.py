@@ -24,8 +24,10 @@ _CODE = re.compile(r"[A-Za-z]? ?\d(?:\d\w*|\w(?=[.,]))(?: ?[.,] ?\w*)?")
 
 
 def named(code: str, normalizer: "Normalizer") -> dict[str, Any]:
-    """A code that the thesaurus has dropped has no display."""
+    """A code that the thesaurus has dropped has no display. One that it has renamed gets its new name."""
     concepts = normalizer.concepts
+    if code not in concepts:
+        code = concepts.current(code) or code
     return {"code": code, "display": concepts.coding(code)["display"] if code in concepts else None}
 
 
