@@ -66,13 +66,16 @@ def test_everyday_wordings_get_final_codes_and_say_where_they_came_from(match, t
     [
         "hipocalcemia debida a leche de vaca",  # the code is a newborn's
         "circulacion persistente",  # also where one past row had it
-        "asma no especificado",  # one past row against the list's title
         "hipertension arterial borrada",  # a word that nothing explains
         "cancer de esomago",  # stomach or oesophagus
     ],
 )
 def test_what_the_words_do_not_settle_goes_to_review(match, text):
     assert match(text).reason is not None
+
+
+def test_one_past_row_does_not_overturn_the_lists_title(match):
+    assert match("asma no especificado").candidates[0]["code"] == "J459"
 
 
 def test_a_slip_with_one_reading_is_repaired(match):

@@ -117,9 +117,14 @@ def test_a_concept_that_only_the_encoder_finds_is_proposed_but_never_coded(match
 
 def test_the_encoder_can_settle_an_unsure_entry(matcher, encoded):
     trust_blindly(matcher)
-    [ours] = matcher.match(["asma rarisima"])
-    assert encoded == ["asma rarisima"]
+    [ours] = matcher.match(["bronquial asma"])
+    assert encoded == ["bronquial asma"]
     assert (ours.candidates[0]["code"], ours.reason) == ("J45.909", None)
+
+
+def test_the_encoder_cannot_settle_an_entry_with_an_unread_word(matcher):
+    trust_blindly(matcher)
+    assert matcher.match(["asma rarisima"])[0].reason == "unread_words"
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,15 @@ def test_a_lists_short_form_is_doubted_unless_that_is_its_everyday_meaning():
     assert (thesaurus["1"].proposed_terms, "COPD" in thesaurus["2"].terms) == (["DM2"], True)
 
 
+def test_a_rare_second_meaning_casts_no_doubt_on_the_everyday_one():
+    assert laid_over({"1": "hipertensión arterial; HTA"})["1"].proposed_terms.count("HTA") == 0
+
+
+def test_an_object_under_an_external_cause_only_proposes():
+    terms = {"W44.G1": "Audio device entering through an orifice; Hearing aids"}
+    assert laid_over(terms, ICD10CM, "en")["W44.G1"].proposed_terms == ["Hearing aids"]
+
+
 def test_the_code_for_each_side_gets_the_wordings_of_the_one_without():
     knees = {"M25.569": "Pain in unspecified knee", "M25.561": "Pain in right knee"}
     assert "knee pain, right" in laid_over(knees, ICD10CM, "en")["M25.561"].terms

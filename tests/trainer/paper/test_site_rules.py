@@ -33,11 +33,15 @@ def code(normalizer, text):
     return about and about["code"]
 
 
-@pytest.mark.parametrize(
-    ("text", "right"), [("soponcio", "R55"), ("crisis cardíaca", "I21.9"), ("HTAL", "I10")]
-)
+@pytest.mark.parametrize(("text", "right"), [("soponcio", "R55"), ("HTAL", "I10")])
 def test_a_forced_pair_codes_what_went_to_review(normalizer, ruled, text, right):
     assert (code(normalizer, text), code(ruled, text)) == (None, right)
+
+
+def test_two_known_words_that_are_forced_explain_each_other(normalizer, ruled):
+    before, after = (model.matcher.match(["crisis cardíaca"])[0] for model in (normalizer, ruled))
+    assert after.candidates[0]["code"] == "I21.9"
+    assert after.confidence > max(before.confidence, 0.5)
 
 
 @pytest.mark.parametrize(("text", "before"), [("fallo mitral", "I34.0"), ("gastitis", "K29.70")])

@@ -77,6 +77,7 @@ def _doubt_initials(thesaurus: Thesaurus, problems: list[Problem], lexicon: Lexi
 
     everyday: dict[str, list[str]] = defaultdict(list)  # by short wording: the others of its problem
     doubted = {fold(wording) for problem in problems for wording in problem.doubtful}
+    doubted.difference_update(fold(wording) for problem in problems for wording in problem.wordings)
     for problem in problems:
         for wording in problem.wordings:
             if len(wording) <= _LONGEST_INITIALS:

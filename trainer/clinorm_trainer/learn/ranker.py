@@ -75,7 +75,8 @@ def fit_ranker(
         log_odds[~others] += corrections[-1].score(seen[~others])
 
     winners = examples.features[ranking.rows[:, 0]]
-    real = kind == Kind.HISTORY if on_history else kind != Kind.REWORDED
+    # An echo is right by construction, and so says nothing of how far a known wording can be trusted.
+    real = kind == Kind.HISTORY if on_history else ~np.isin(kind, [Kind.REWORDED, Kind.ECHO])
     real |= (kind == Kind.GARBLED) & (kinds_of(winners) == SAME_WORDS)  # history has too few typos to tell
     answered = Answered(log_odds, winners, right, entries["rows"][ranking.entries].astype(float)).take(real)
     ranker = Ranker(_average(forests), _average(corrections), fit_calibration(answered), on_history)
