@@ -30,7 +30,7 @@ EXTRA = [
 ]
 PAST = [
     *[HistoryRow("bulto raro", code) for code in ("X01", "X03")] * 5,
-    HistoryRow("amiloidosis de Zoraida 48213377", "X09"),
+    *[HistoryRow("amiloidosis de Zoraida 48213377", "X09")] * 4,  # typed again at each visit
 ]
 
 

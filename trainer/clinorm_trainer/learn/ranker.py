@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from clinorm.kernels.rows import cells_of
-from clinorm.match.calibrate import SAME_WORDS, calibrated, kinds_of
+from clinorm.match.calibrate import KNOWN, SAME_WORDS, calibrated, kinds_of
 from clinorm.match.features.columns import as_matrix
 from clinorm.match.rank import Ranker, Ranking
 from clinorm.match.trees import Trees
@@ -75,8 +75,8 @@ def fit_ranker(
         log_odds[~others] += corrections[-1].score(seen[~others])
 
     winners = examples.features[ranking.rows[:, 0]]
-    # An echo is right by construction, and so says nothing of how far a known wording can be trusted.
-    real = kind == Kind.HISTORY if on_history else ~np.isin(kind, [Kind.REWORDED, Kind.ECHO])
+    # Only history can tell how far a known wording is to be trusted: an echo is right by construction.
+    real = kind == Kind.HISTORY if on_history else (kind != Kind.REWORDED) & (kinds_of(winners) != KNOWN)
     real |= (kind == Kind.GARBLED) & (kinds_of(winners) == SAME_WORDS)  # history has too few typos to tell
     answered = Answered(log_odds, winners, right, entries["rows"][ranking.entries].astype(float)).take(real)
     ranker = Ranker(_average(forests), _average(corrections), fit_calibration(answered), on_history)
