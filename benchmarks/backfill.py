@@ -80,6 +80,7 @@ def cores(model: Path, entries: Path, count: int = 300_000) -> None:
     """One job beside the default, from start to exit."""
     with TemporaryDirectory() as name:
         file = write_entries(Path(name, "a.csv"), [entry["text"] for entry in read_entries(entries)], count)
+        run(model, write_entries(Path(name, "one.txt"), ["so that the kernels are compiled"], 1), "jsonl")
         alone, alone_cpu, _ = run(model, file, "1.jsonl", "--jobs=1")
         shared, shared_cpu, _ = run(model, file, "jsonl")
         same = filecmp.cmp(f"{file}.out.1.jsonl", f"{file}.out.jsonl", shallow=False)

@@ -12,6 +12,15 @@ def higher(first: np.float32, second: np.float32) -> np.float32:
 
 
 @shared_kernel
+def rank_of(place: int, values: np.ndarray) -> int:
+    """How many values are higher than this one. Among a few dozen, counting beats a sort's branches."""
+    rank = 0
+    for other in range(len(values)):
+        rank += values[other] > values[place]
+    return rank
+
+
+@shared_kernel
 def keep_in_order(
     item: int, value: float | np.floating, held: int, items: np.ndarray, values: np.ndarray
 ) -> None:

@@ -14,7 +14,7 @@ from clinorm.match.features.alignment import USUAL_TERMS, alignment_features, be
 from clinorm.match.features.columns import COLUMNS, COMPARED, FEATURES, as_matrix
 from clinorm.match.features.guards import guard_features, is_opposite
 from clinorm.match.features.letters import note_positions, wording_features
-from clinorm.match.features.neighbours import fill_agreement
+from clinorm.match.features.neighbours import agreement
 from clinorm.match.features.opposites import poles_of
 from clinorm.match.features.profile import (
     MOST_PROFILE_WORDS,
@@ -61,7 +61,7 @@ def describe(retriever: Retriever, wordings: Sequence[str], parsed: Sequence[Par
     candidates, terms = found.candidates, retriever.terms
     entries = entries_of(retriever, wordings, parsed, found)
     features, matched = compare(entries, candidates, retriever.words, terms, retriever.profiles)
-    fill_agreement(found.hits, candidates, terms.records, features)
+    features["agreement"] = agreement(found.hits, candidates, terms.records)
     features["embedding"] = found.closeness
     features["term_embedding"] = cosines(found.points, candidates.starts, matched, embedding.terms)
     features["spread"] = embedding.spread[candidates.concepts]
@@ -156,7 +156,7 @@ def _bring_words(
     first: int, last: int, candidates: Candidates, terms: Terms, profiles: Profiles, scratch: Scratch
 ) -> int:
     """Chooses the terms of an entry's candidates, gives all their words slots, and counts the slots."""
-    used = np.int64(1)
+    used: Any = np.int64(1)  # a plain 1 would have the compiler make `give_slots` once more, for that value
     for row in range(first, last):
         number, chosen = candidates.concepts[row], scratch.aligned[row - first]
         choose_terms(candidates.terms[row], profiles.records[number], terms.records, chosen)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clinorm.kernels.compile import inner_kernel
+from clinorm.kernels.compile import inner_kernel, shared_kernel
 from clinorm.kernels.instructions import prefetch
 from clinorm.kernels.order import keep_in_order
 from clinorm.kernels.rows import Sparse
@@ -55,6 +55,12 @@ def cosines(points: np.ndarray, starts: np.ndarray, chosen: np.ndarray, table: n
     return found
 
 
+@shared_kernel
+def _fetch_row(table: np.ndarray, row: int) -> None:
+    for offset in (0, _LINE, DIMENSIONS - 1):  # a row need not begin on a line
+        prefetch(table, row * DIMENSIONS + offset)
+
+
 @inner_kernel
 def _project(
     vectors: Sparse, row_of: np.ndarray, table: np.ndarray, point: np.ndarray, points: np.ndarray
@@ -63,6 +69,7 @@ def _project(
         for axis in range(len(point)):
             point[axis] = 0
         for cell in range(vectors.starts[text], vectors.starts[text + 1]):
+            _fetch_row(table, row_of[vectors.columns[min(cell + _AHEAD, len(vectors.columns) - 1)]])
             row, weight = row_of[vectors.columns[cell]], vectors.weights[cell]
             if row >= 0:
                 for axis in range(DIMENSIONS):
@@ -81,9 +88,8 @@ def _cosines(
 ) -> None:
     for text in range(len(points)):
         for row in range(starts[text], starts[text + 1]):
-            ahead = chosen[min(row + _AHEAD, len(chosen) - 1)] * DIMENSIONS
-            prefetch(table, ahead)
-            prefetch(table, ahead + _LINE)
+            ahead = chosen[min(row + _AHEAD, len(chosen) - 1)]
+            _fetch_row(table, ahead)
             product, other = np.int32(0), chosen[row]
             for axis in range(DIMENSIONS):
                 product = np.int32(product + np.int32(points[text, axis]) * np.int32(table[other, axis]))

@@ -6,6 +6,7 @@ import numpy as np
 
 from clinorm.kernels.compile import inner_kernel, shared_kernel
 from clinorm.kernels.instructions import prefetch
+from clinorm.kernels.order import rank_of
 from clinorm.kernels.rows import SYMBOLS, Rows, Sparse
 
 TRIGRAMS = SYMBOLS**3  # a trigram's column is below this; a word's column is this plus its number
@@ -106,7 +107,7 @@ def _accumulate(postings: Rows, used: int, budget: int, memory: _Search) -> int:
         costs[place] = -(np.int64(cost) << _COLUMN_BITS | column)
         prefetch(cells, starts[column])
     for place in range(used):
-        memory.columns[_rank(costs, used, place)] = -costs[place] & (1 << _COLUMN_BITS) - 1
+        memory.columns[rank_of(place, costs[:used])] = -costs[place] & (1 << _COLUMN_BITS) - 1
     read = 0
     for place in range(used):
         column, following = memory.columns[place], starts[memory.columns[min(place + 2, used - 1)]]
@@ -143,7 +144,7 @@ def _keep_best(reached: int, limit: int, memory: _Search) -> int:
         above, level = np.int32(0), np.uint8(edge + step)
         for place in range(reached):
             above = np.int32(above + (levels[place] >= level))
-        edge, room = (edge + step, room) if above >= limit else (edge, limit - above)
+        edge, room = (edge + step, room) if above >= limit else (edge, limit - int(above))
         step //= 2
     kept = 0
     for place in range(reached):
@@ -176,17 +177,8 @@ def _sort(kept: int, memory: _Search, found: np.ndarray, cosines: np.ndarray) ->
     for number in range(kept):
         order[number] = (np.int64(_bits(memory.sums[number])) << 32) - number
     for number in range(kept):
-        rank = _rank(order, kept, number)
+        rank = rank_of(number, order[:kept])
         found[rank], cosines[rank] = memory.touched[number], memory.sums[number]
-
-
-@shared_kernel
-def _rank(values: np.ndarray, count: int, place: int) -> int:
-    """How many of the first `count` are higher than this one. For so few, that beats a sort's branches."""
-    rank = 0
-    for other in range(count):
-        rank += values[other] > values[place]
-    return rank
 
 
 @shared_kernel
