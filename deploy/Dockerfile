@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t clinorm:0.1.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t clinorm:0.2.0 .
 FROM python:3.13-slim-bookworm AS build
 # --build-arg PACKAGE=".[encoder]" makes an image for models that use a sentence encoder.
 ARG PACKAGE=.

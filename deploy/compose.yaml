@@ -6,7 +6,7 @@ x-settings: &settings
   CLINORM_REDIS: redis://:${REDIS_PASSWORD:?a password of letters and digits}@redis:6379
 
 x-clinorm: &clinorm
-  image: clinorm:0.1.0
+  image: clinorm:0.2.0
   pull_policy: never # the worker's service builds it
   read_only: true
   tmpfs: [/tmp]

@@ -12,7 +12,7 @@ resources:
 images:
   - name: clinorm
     newName: registry.example.org/clinorm
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:
   - name: clinorm
     literals:
