@@ -6,6 +6,8 @@ from clinorm.context.cues.phrases import Phrases
 from clinorm.context.names import Names, content, kind_of
 from clinorm.match.matcher import Match
 
+_LEADS = 0.5  # the score from which the words, details and all, point to one concept
+
 
 class Details:
     def __init__(self, names: Names, phrases: Phrases, is_icd: bool, is_partial: bool) -> None:
@@ -34,6 +36,11 @@ class Details:
         words = content([mark for mark in clause.core if mark not in dropped])
         others = {*names.siblings(code), *(candidate["code"] for candidate in whole.candidates)} - {code}
         rivals = [other for other in others if _refines(other, code, names) or names.has_words(other, words)]
+        rivals += [
+            first["code"]
+            for first in whole.candidates[:1]
+            if first["score"] > _LEADS and first["code"] != code
+        ]
         stated = names.named_details(code).union(*map(names.details, rivals)) - {
             "implied",
             "other",

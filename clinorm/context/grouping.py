@@ -39,7 +39,7 @@ class Grouping:
     @cached_property
     def _is_one(self) -> bool:
         """Whether the match of the whole shows that the parts need no look. Most separators are in a name."""
-        if len(self._clauses) == 1 or self._is_title():
+        if len(self._clauses) == 1 or self._is_term():
             return True
         match = self._matches.found[self.whole.wording]
         if not match.candidates or self._inner_cues(self._all):
@@ -51,12 +51,13 @@ class Grouping:
         parts = [fold(clause.wording) for clause in self._clauses]
         return self._language.is_one_name(match, fold(self.whole.wording), parts)
 
-    def _is_title(self) -> bool:
-        """Whether the entry is a concept's own name, cues and all."""
+    def _is_term(self) -> bool:
+        """Whether the entry is a term of the thesaurus, cues and all."""
         if not any(clause.cues for clause in self._clauses) or not self._knows(text := self.whole.text):
             return False
         self._matches.fetch([text])
-        return any(fold(first["display"]) == fold(text) for first in self._matches.found[text].candidates[:1])
+        code = best_code(self._matches.found[text])
+        return code is not None and fold(text) in self._names.wordings(code)
 
     def texts(self) -> list[str]:
         """What `problems` needs matched."""
@@ -190,7 +191,9 @@ class Grouping:
             and not any(mark.cue.role == "negated" for mark in left.cues)
             and (following is None or following.joint in ("stop", "but"))
             and is_read(kind := self._matches.of(left))
-            and best_code(kind) != best_code(denied := self._matches.of(right))
+            and not self._names.leaves_open(
+                best_code(kind) or "", best_code(denied := self._matches.of(right)) or ""
+            )
             and (
                 is_read(denied)
                 or bool(self._names.complicated_by(best_code(kind) or "", content(right.core)))

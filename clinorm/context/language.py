@@ -26,6 +26,7 @@ class Language:
         self.pregnancy = phrases.wordings("pregnancy", "words")
         self.diseases = phrases.endings("diseases")
         self.adjectives = phrases.endings("adjectives")
+        self.plurals = tuple(ending for ending in self.adjectives if ending.endswith(("as", "os", "es")))
         self.surgery = phrases.endings("surgery")
         # How a thesaurus words each context, as in "antecedente familiar de".
         self.wordings = {name: list(phrases.written(name, "wording")) for name in (*CONTEXTS, "pregnancy")}

@@ -30,6 +30,7 @@ class Names:
         self.details = remembered(self._details)
         self.named_details = remembered(self._named_details)
         self._withs = remembered(self._complications)
+        self.lacking = remembered(self._lacking)
         self.marks = remembered(scanner.scan)
 
     def _named_contexts(self, code: str) -> frozenset[Role]:
@@ -79,6 +80,9 @@ class Names:
         at = next((at for at in range(len(keys)) if self._begins_with_lack(keys[at:])), len(keys))
         return stems(keys[at + 1 :])
 
+    def _lacking(self, code: str) -> set[str]:
+        return self.denied(self._concepts.coding(code)["display"])
+
     def denies(self, code: str, word: str, matched: str = "") -> bool:
         return any(_stem(word) in self.denied(term) for term in (matched, *self._concepts.terms(code)))
 
@@ -114,6 +118,12 @@ class Names:
 
     def _kinds(self, term: str) -> set[str]:
         return {kind_of(mark) for mark in self._scanner.scan(term) if mark.cue.role in DETAILS}
+
+    def leaves_open(self, code: str, other: str) -> bool:
+        """Whether a code is the other, or the unspecified one of the other's category."""
+        return code == other or (
+            other in self.siblings(code) and code.replace(".", "")[_CATEGORY:].startswith("9")
+        )
 
     def leaves_side_open(self, code: str) -> bool:
         """Whether its name has no side, and the codes beside it are for the left and the right."""

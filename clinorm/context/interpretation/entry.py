@@ -7,6 +7,7 @@ from clinorm.context.interpretation.linked import changed_by_others
 from clinorm.context.interpretation.reading import Reading
 from clinorm.context.language import Language
 from clinorm.context.matches import best_code
+from clinorm.context.names import content, stems
 from clinorm.context.scope import Problem
 from clinorm.text.fold import fold
 from clinorm_schemas.results import CONTEXT_REASONS
@@ -44,13 +45,22 @@ def _hold_joined(problems: list[Problem], readings: list[Reading], language: Lan
         heads_list = joint not in ("stop", "but") and any(m.cue.role == "colon" for m in previous.whole.core)
         if (joint == "colon" or heads_list) and not reading.unread:
             reading.reason, reading.unread = "unclear_context", True
+        elif joint == "and" and len(previous.whole.core) == 1 and _ends_in_plural(problem, language):
+            reading.reason = reading.reason or "several_problems"
         elif joint == "with" and reading.assertion == following.assertion == "present":
             # A cause, or a complication of an acute problem, often changes the code: "anemia por ERC".
-            courses = {language.concepts.course(best_code(r.match) or "") for r in (reading, following)}
-            if problem.whole.marks[0].cue == CAUSE or not courses.isdisjoint(("episode", None)):
+            one, other = best_code(reading.match) or "", best_code(following.match) or ""
+            is_acute = not {*map(language.concepts.course, (one, other))}.isdisjoint(("episode", None))
+            if problem.whole.marks[0].cue == CAUSE or is_acute or other in language.names.siblings(one):
                 first = at - (at > 0 and previous.whole.joint == "and")  # "diarrea y vómitos por rotavirus"
                 for held in readings[first : at + 2]:
                     held.reason = held.reason or "several_problems"
+
+
+def _ends_in_plural(problem: Problem, language: Language) -> bool:
+    """Whether its adjective is meant for the problem before it too: "rinitis y asma alérgicas"."""
+    words = content(problem.whole.core) or ("",)
+    return words[-1].endswith(language.plurals) and not words[0].endswith("s")
 
 
 def _hold_operated(problems: list[Problem], readings: list[Reading], language: Language) -> None:
@@ -70,11 +80,13 @@ def _hold_refined(problems: list[Problem], readings: list[Reading], language: La
     places = changed_by_others(codes, language.is_cm) if language.concepts.is_icd else []
     names = [language.names.wordings(code)[0] if code else "" for code in codes]
     wordings = [fold(problem.whole.wording) for problem, _ in true]
-    places += [
-        at
-        for at, other in permutations(range(len(true)), 2)
-        if len(wordings[at]) >= _WHOLE_WORD and wordings[at] in names[other] and codes[at] != codes[other]
-    ]
+    lacking = [language.names.lacking(code) if code else set() for code in codes]
+    for at, other in permutations(range(len(true)), 2):
+        is_vaguer = len(wordings[at]) >= _WHOLE_WORD and wordings[at] in names[other]
+        # "Stenosis without claudication" cannot stand beside a claudication.
+        is_denied = lacking[at] and stems(content(true[other][0].whole.core)) <= lacking[at]
+        if (is_vaguer or is_denied) and codes[at] != codes[other]:
+            places.append(at)
     for _, reading in map(true.__getitem__, places):
         reading.reason = reading.reason or "several_problems"
 
@@ -90,7 +102,9 @@ def _hold_contradicted(readings: list[Reading], language: Language) -> None:
         course = concepts.course(code)
         is_test = other.assertion == "negated" and concepts.is_icd and against.startswith(_TEST_RESULTS)
         is_same = (
-            against == code and not other.holds and (other.assertion, course) != ("suspected", "symptom")
+            (language.names.leaves_open(code, against) if other.assertion == "negated" else against == code)
+            and not other.holds
+            and (other.assertion, course) != ("suspected", "symptom")
         )
         is_past = course != "episode" and against == concepts.history_code(code, "history")
         if is_same or is_past or (is_test and course not in ("lifelong", "symptom")):
