@@ -23,7 +23,7 @@ TERMS = {
     "K42.9": "hernia umbilical sin gangrena",
     "R02": "gangrena",
     "P52.3": "hemorragia intraventricular, no especificada",
-    "P52.1": "sangrado de los ventrículos grado 2",
+    "P52.1": "hemorragia intraventricular grado 2 del feto",
     "E87.2": "acidosis",
     "E10.1": "cetoacidosis",
     "C50.9": "cáncer de mama",
