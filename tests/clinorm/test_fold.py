@@ -38,3 +38,9 @@ def test_any_text_folds_to_words_with_one_space_between(text):
     wording = fold(text)
     assert wording == " ".join(wording.split())
     assert fold(unicodedata.normalize("NFD", text)) == wording
+
+
+def test_a_letter_folds_alike_whatever_script_the_other_words_are_in():
+    for point in range(256):
+        text = f"a{chr(point)}b"
+        assert f"{fold(text)} 日" == fold(f"{text} 日")
