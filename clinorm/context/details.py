@@ -6,7 +6,9 @@ from clinorm.context.cues.phrases import Phrases
 from clinorm.context.names import Names, content, kind_of
 from clinorm.match.matcher import Match
 
-_LEADS = 0.5  # the score from which the words, details and all, point to one concept
+# Scores of the words with their details: from which another ICD category is a rival if it has those words,
+# and from which any concept is.
+_RIVAL, _LEADS = 0.05, 0.25
 
 
 class Details:
@@ -34,12 +36,14 @@ class Details:
         names = self._names
         dropped = {mark: kinds for mark in clause.core if _goes(kinds := self._kinds(mark), kind)}
         words = content([mark for mark in clause.core if mark not in dropped])
-        others = {*names.siblings(code), *(candidate["code"] for candidate in whole.candidates)} - {code}
-        rivals = [other for other in others if _refines(other, code, names) or names.has_words(other, words)]
-        rivals += [
-            first["code"]
-            for first in whole.candidates[:1]
-            if first["score"] > _LEADS and first["code"] != code
+        scores = {candidate["code"]: candidate["score"] for candidate in whole.candidates}
+        others = names.siblings(code) | {
+            other for other in scores if scores[other] >= _RIVAL or not self._is_icd
+        }
+        rivals = [
+            other
+            for other in others - {code}
+            if scores.get(other, 0) >= _LEADS or _refines(other, code, names) or names.has_words(other, words)
         ]
         stated = names.named_details(code).union(*map(names.details, rivals)) - {
             "implied",

@@ -26,12 +26,13 @@ def hold_back(problems: list[Problem], readings: list[Reading], language: Langua
     _hold_under_shared_head(problems, readings, language)
     _hold_contradicted(readings, language)
     _hold_refined(problems, readings, language)
-    is_unread = any(reading.unread for reading in readings)
     for reading in readings:
-        if is_unread and not reading.unread and reading.reason not in CONTEXT_REASONS:
-            reading.reason = "held_back"
-        elif _is_true(reading) and not reading.match.known and reading.match.confidence < language.sure_part:
-            reading.reason = reading.reason or "low_confidence"
+        if _is_true(reading) and not reading.match.known and reading.match.confidence < language.sure_part:
+            reading.reason, reading.unread = reading.reason or "low_confidence", True
+    if any(reading.unread for reading in readings):
+        for reading in readings:
+            if not reading.unread and reading.reason not in CONTEXT_REASONS:
+                reading.reason = "held_back"
 
 
 def _is_true(reading: Reading) -> bool:
