@@ -1,5 +1,6 @@
 """Finds the final code that a coder gives when only a category, or a code of another edition, is named."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
@@ -10,6 +11,12 @@ from clinorm.icd.titles import INITIAL_ENCOUNTER, UNSPECIFIED, WITH, WITHOUT, pl
 from clinorm.icd.tree import icd_concepts
 from clinorm.text.fold import fold
 from clinorm.thesaurus import Concept, Thesaurus
+
+# What a title leaves open: "of unspecified female breast", ", extent unspecified", ", parte no especificada".
+_LEFT_OPEN = re.compile(
+    r"unspecified(?: (?!of )[\w-]+)+|, (?:\w+ ){1,3}(?:unspecified|no especificad)|\w+ no especificad",
+    re.IGNORECASE,
+)
 
 
 class IcdList:
@@ -86,8 +93,18 @@ def _default_child(category: Concept, children: list[Concept]) -> Concept | None
         for own, child in titles
         if child.code[-1] in "09" and UNSPECIFIED.search(child.terms[0]) and not WITH.search(own)
         if len(set(own.split()) - words) <= 1 and len(words - set(own.split())) <= 1
+        if not _narrows(child, set(own.split()) - words, category)
     ]
     return unspecified[-1] if unspecified else None
+
+
+def _narrows(child: Concept, added: set[str], category: Concept) -> bool:
+    """Whether the words that it adds to its category's say more: "acute", but not "unspecified knee"."""
+    if (standard(child.code) or "")[3:] == ".9":  # a category's own unspecified code, however it is worded
+        return False
+    left_open = fold(" ".join(_LEFT_OPEN.findall(child.terms[0]))).split()
+    beginnings = {word[:4] for word in fold(f"the of {category.terms[0]}").split()}  # "cysts" is "cyst"
+    return any(word not in left_open and word[:4] not in beginnings for word in added)
 
 
 def _plain_title(concept: Concept) -> str:

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 
 MAX_TITLE = 300  # characters
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
-_SYNONYM = re.compile(r"[^\[]+ \[([^\[\]]+ [^\[\]]+)\]")  # "Gonarthrosis [arthrosis of knee]"
+# "Gonarthrosis [arthrosis of knee]". After a comma, or with a preposition, a bracket explains only a part.
+_SYNONYM = re.compile(r"[^\[,]+ \[(?!(?:any|from|of|in|with|del|en|con) )([^\[\],]+ [^\[\],]+)\]")
 # "Unspecified site" says nothing, so all of it goes. In "unspecified knee", the knee stays.
 _NOTHING = (
     "site|part|side|eye|ear|organism|type|cause|severity|stage|depth|trimester|laterality"
@@ -27,6 +28,7 @@ _NO_DETAIL = re.compile(
     rf"|, (?:(?:(?:de |en )?(?:{_NOTHING}) )?{_UNSPECIFIED}|unspecified (?:{_NOTHING}))"
     r"(?=,|$| with| con | sin )"
     rf"|,? (?:de |en )?(?:{_NOTHING}) no especificad[oa]$"
+    r"|, (?:not applicable or unspecified|no aplicable o no especificado)$"  # which fetus
     r"|, (?:uncomplicated|sin complicaciones|no complicad[oa])(?=,|$)"
     r"|,? (?:sin menci[oó]n de|without mention of) [^,]*$"
     r"|\bunspecified (?:site|part|type) of | of unspecified (?:site|(?:cell )?type)(?=,|$)"

@@ -7,16 +7,19 @@ from clinorm.icd.codes import EDITIONS, ICD10CM, broader, standard
 from clinorm.thesaurus import Concept, Thesaurus
 
 _LIKE_A_LIST = 0.8  # the share of subdivided codes that have their category beside them
-_LEAST_CODES = 500
+_LEAST_CODES = 20
+_LEAST_LETTERS = 5  # a site that numbers its own codes, C1 to C900, has C10 beside C100 too
+_CHAPTER_OR_BLOCK = re.compile(r"[IVX]+|[(\[]?[A-Z]\d\w ?[-\u2013] ?[A-Z]\d\w[)\]]?", re.IGNORECASE)
 
 
 def is_official_list(thesaurus: Thesaurus) -> bool:
-    """Whether a thesaurus that names no system is plainly a whole ICD-10 list, categories and all."""
+    """Whether a thesaurus that names no system is plainly an ICD-10 list, categories and all."""
     codes = {
         code for concept in thesaurus.values() if not concept.system and (code := standard(concept.code))
     }
     finer = [code for code in codes if len(code) > 3]
-    return len(finer) >= _LEAST_CODES and sum(c[:3] in codes for c in finer) >= _LIKE_A_LIST * len(finer)
+    is_varied = len(finer) >= _LEAST_CODES and len({code[0] for code in finer}) >= _LEAST_LETTERS
+    return is_varied and sum(c[:3] in codes for c in finer) >= _LIKE_A_LIST * len(finer)
 
 
 def icd_concepts(thesaurus: Thesaurus) -> list[Concept]:
@@ -35,12 +38,13 @@ def arrange(thesaurus: Thesaurus) -> dict[str, str]:
     for concept in icd_concepts(thesaurus):
         if code := standard(concept.code):
             spellings[code].append(concept)
-    # WHO's fifth characters are optional, so there a code of four is final all the same.
+    # WHO's fifth characters are optional, so there a code of four is final all the same, and so is I10X.
+    padded = {code for code, found in spellings.items() if any(c.code[-1] in "Xx" for c in found)}
     subdivided = {
         above
         for code, [concept, *_] in spellings.items()
         for above in broader(code)
-        if len(above) == 3 or concept.system == ICD10CM
+        if concept.system == ICD10CM or (len(above) == 3 and (len(code) == 5 or above not in padded))
     }
     kept = {code: _as_one(found, code in subdivided) for code, found in spellings.items()}
     merged = {
@@ -51,7 +55,10 @@ def arrange(thesaurus: Thesaurus) -> dict[str, str]:
     for concept in thesaurus.values():
         concept.parents = sorted({merged.get(code, code) for code in concept.parents} - {concept.code})
         if concept.system in EDITIONS and concept.selectable and not _fits(concept):
-            concept.system = concept.version = None  # a code of the site's own
+            if _CHAPTER_OR_BLOCK.fullmatch(concept.code):
+                concept.selectable = False
+            else:
+                concept.system = concept.version = None  # a code of the site's own
     for code, concept in kept.items():
         concept.parents = (
             concept.parents or [kept[above].code for above in broader(code) if above in kept][:1]

@@ -30,6 +30,7 @@ _ROMAN = {
 # "ii", and with a subtype or a grade's initial, "iib" and "gii".
 _ROMAN_WORD = re.compile(r"(g?)(i[ivx]|iii|vi{1,3}|xi{1,3}|xiv|xv)((?<=ii)[a-e]|(?<=iv)[ab])?")
 _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
+_PATTERNS = ("endings", "same_sound")
 
 
 @dataclass
@@ -61,9 +62,11 @@ class Lexicon:
         del values["sides"]
         for file, table in pack.tables("lexicon.toml"):
             for key, value in table.items():
-                if type(value) is not type(values.get(key)):
+                if type(value) is not type(values.get(key)) or not _is_well_formed(key, value):
                     raise InvalidFile(f"{file} has an unknown or ill-formed key {key!r}")
                 known = values[key]
+                if file in pack.site.get("lexicon.toml", ()) and key not in _PATTERNS:
+                    value = _folded(value)
                 values[key] = known | value if isinstance(value, dict) else _joined(known, value)
         forms = {k: [v] if isinstance(v, str) else v for k, v in values.pop("short_forms").items()}
         sides, clipped = _sides(pack)
@@ -196,6 +199,32 @@ class Lexicon:
         """The longest that fits. "hipodermis" and "hipocondrio" are places, and have no pole."""
         prefixes = sorted((re.escape(word[:-1]) for word in self._poles if word.endswith("*")), key=len)
         return re.compile(f"(?:{'|'.join(reversed(prefixes)) or '(?!)'})(?!d[ae]r|cond|chond)")
+
+
+def _is_well_formed(key: str, value: Any) -> bool:
+    def are_texts(items: Any) -> bool:
+        return isinstance(items, list) and all(isinstance(item, str) for item in items)
+
+    if isinstance(value, dict):
+        return all(v and (isinstance(v, str) or are_texts(v)) for v in value.values())
+    if key in _PATTERNS:
+        try:
+            for pattern, replacement in value:
+                re.sub(pattern, replacement, "")
+        except (re.error, TypeError, ValueError, IndexError):
+            return False
+    if key in (*_PATTERNS, "opposites"):
+        return all(map(are_texts, value))
+    return isinstance(value, str) or are_texts(value)
+
+
+def _folded(value: Any) -> Any:
+    """A site writes "Coração", and entries are looked up as "coracao"."""
+    if isinstance(value, dict):
+        return {fold(key): _folded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_folded, value))
+    return " ".join(fold(word.rstrip("*")) + "*" * word.endswith("*") for word in value.split())
 
 
 def _joined(known: Any, more: Any) -> Any:

@@ -1,5 +1,6 @@
 """A language's pack: its cues, lexicon and starter vocabulary, as bundled and as a site extends them."""
 
+import codecs
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from clinorm.errors import InvalidFile
 
 _BUNDLED = Path(__file__).parent
 _SUFFIXES = (".toml", ".tsv")
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 SiteFiles = Mapping[
     str, Mapping[str, str]
@@ -45,7 +47,13 @@ def read_site_files(folders: Iterable[Path], cue_files: Iterable[Path] = ()) -> 
     names = {path.name for suffix in _SUFFIXES for path in _BUNDLED.glob(f"*/*{suffix}")}
     files = [("cues.toml", path) for path in cue_files]
     for folder in folders:
-        found = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in _SUFFIXES]
+        # Not what an editor or a Mac leaves beside a file.
+        paths = [path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~"))]
+        found = [path for path in paths if path.suffix.lower() in _SUFFIXES]
+        missing = {Path(name).stem: name for name in names - {path.name.lower() for path in found}}
+        for path in paths:
+            if name := missing.get(path.name.lower().partition(".")[0]):
+                raise InvalidFile(f"{path} would not be read: save it as {name}")
         if not found or any(path.name.lower() not in names for path in found):
             raise InvalidFile(f"{folder} is no language pack, whose files are {', '.join(sorted(names))}")
         files += [(path.name.lower(), path) for path in found]
@@ -53,7 +61,9 @@ def read_site_files(folders: Iterable[Path], cue_files: Iterable[Path] = ()) -> 
     for name, path in files:
         try:
             given = site.setdefault(name, {})
-            given[path.name + "*" * len(given) * (path.name in given)] = path.read_text("utf-8-sig")
+            # A spreadsheet saves tab-separated "Unicode text" as UTF-16.
+            encoding = "utf-16" if path.read_bytes().startswith(_UTF16_MARKS) else "utf-8-sig"
+            given[path.name + "*" * len(given) * (path.name in given)] = path.read_text(encoding)
         except UnicodeDecodeError:
             raise InvalidFile(f"{path} must be saved as UTF-8") from None
     return site

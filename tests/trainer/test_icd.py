@@ -3,6 +3,8 @@
 import pytest
 
 from clinorm.icd.codes import ICD10, as_published
+from clinorm.icd.defaults import IcdList
+from clinorm.icd.titles import plain_wordings
 from clinorm.readers import ReadOptions, read_history, read_thesaurus
 from clinorm_trainer.corpus.enrich import enriched
 from clinorm_trainer.options import TrainingOptions
@@ -109,3 +111,46 @@ def test_a_category_hands_its_terms_to_its_without_code_unless_it_has_an_unspeci
     assert thesaurus["E10.9"].terms[1:] == ["Diabetes"]
     assert thesaurus["I25.10"].terms[1:] == ["Heart disease", "Coronary disease", "Coronary (artery) disease"]
     assert [thesaurus[code].terms[1:] for code in ("I25.11", "G43.0", "G43.9")] == [[], [], ["Migraine"]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "default"),
+    [
+        ("C95|Leucemia de tipo no especificado\nC95.0|Leucemia aguda, tipo no especificado", None),
+        ("K63.82|Microbial overgrowth\nK63.829|Methanogen overgrowth, unspecified", None),
+        ("C44.50|Unspecified cancer of skin of trunk\nC44.500|Unspecified cancer of anal skin", None),
+        ("M70.4|Prepatellar bursitis\nM70.40|Prepatellar bursitis, unspecified knee", "M70.40"),
+        ("A39|Enfermedad meningocócica\nA39.9|Infección meningocócica, no especificada", "A39.9"),
+        (
+            "O31.00|Papyraceous fetus, unspecified trimester\n"
+            "O31.00X0|Papyraceous fetus, unspecified trimester, not applicable or unspecified\n"
+            "O31.00X9|Papyraceous fetus, unspecified trimester, other fetus",
+            "O31.00X0",
+        ),
+    ],
+)
+def test_a_default_code_says_no_more_than_its_category(tmp_path, rows, default):
+    icd = IcdList(read(write(tmp_path / "a.csv", f"code|term\n{rows}"), system="icd10cm"))
+    found = icd.final(rows.partition("|")[0])
+    assert (found and found.code) == default
+
+
+@pytest.mark.parametrize(
+    "title", ["Coma scale, in the field [EMT or ambulance]", "Carbuncle of back [any part, except buttock]"]
+)
+def test_a_bracket_that_explains_part_of_a_title_is_no_synonym(title):
+    assert plain_wordings([title]) == [title.partition(" [")[0]]
+
+
+def test_a_sites_extension_leaves_a_padded_code_final_and_headings_are_no_codes(tmp_path):
+    rows = "code|term\nI10X|Hipertensión\nI10.01|HTA en programa\n(I10-I15)|Hipertensivas\nIX|Circulatorias"
+    thesaurus = read(write(tmp_path / "a.csv", rows), system="icd10")
+    assert {code for code, concept in thesaurus.items() if concept.selectable} == {"I10X", "I10.01"}
+
+
+@pytest.mark.parametrize(("letters", "is_icd"), [("AEIJK", True), ("C", False)])
+def test_a_short_list_is_known_as_icd_but_a_sites_numbering_is_not(tmp_path, letters, is_icd):
+    codes = [f"{letter}{number}" for letter in letters for number in range(10, 700)]
+    kept = [code for code in codes if code[1:3] == "10"] if is_icd else codes
+    rows = "code|term\n" + "\n".join(f"{code}|problema {code}" for code in kept)
+    assert read(write(tmp_path / "a.csv", rows))[f"{letters[0]}10"].selectable != is_icd

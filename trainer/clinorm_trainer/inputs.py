@@ -11,6 +11,7 @@ import typer
 from clinorm.errors import ClinormError
 from clinorm.icd.codes import EDITIONS, ICD10, ICD10CM
 from clinorm.languages.cues import cues_of
+from clinorm.languages.lexicon import Lexicon
 from clinorm.languages.pack import Pack, base_language, read_site_files
 from clinorm.languages.starter import read_starter
 from clinorm.model.successors import Successors
@@ -101,7 +102,8 @@ class TrainingInputs:
         if not re.fullmatch(r"[a-z]{2}(-[a-z0-9]+)*|(?!spa|esp|eng|fra|fre)[a-z]{3}", language):
             raise ClinormError(f"--language takes a code such as es, en or fr, not {self.language!r}")
         pack = Pack(language, read_site_files(self.language_pack or [], self.cues or []))
-        cues_of(pack), read_starter(pack)  # a fault in a site's pack is found before the long reading
+        # A fault in a site's pack is found before the long reading.
+        cues_of(pack), Lexicon.of(pack), read_starter(pack)
         thesaurus = self._thesaurus(pack)
         successors = read_successors(self.successors or [], self.thesaurus or [], thesaurus, self.reading)
         for alignment, general in self._alignments():

@@ -23,17 +23,20 @@ def add_sided_wordings(icd: IcdList, lexicon: Lexicon) -> None:
         }
 
     for concept in icd.by_code.values():
-        everyday = [term for term in concept.terms if concept.origin(term) == "starter"]
+        everyday = [
+            term
+            for term in concept.terms
+            if concept.origin(term) == "starter"
+            and names.keys().isdisjoint(w for token in fold(term).split() for w in lexicon.words(token))
+        ]
         if not everyday or not names.keys().isdisjoint(own := words(concept)):
             continue
         for sibling in _siblings(icd, concept):
             theirs = words(sibling)
             sides, spare = theirs & names.keys(), theirs - own - names.keys()
             if len(sides) == 1 and own <= theirs and spare <= paired:
-                sibling.course, sibling.history_codes = (
-                    sibling.course or concept.course,
-                    concept.history_codes,
-                )
+                sibling.course = sibling.course or concept.course
+                sibling.history_codes = concept.history_codes | sibling.history_codes
                 for wording in everyday:
                     sibling.add(f"{wording}, {names[min(sides)]}", "starter")
 
