@@ -1,7 +1,8 @@
 """Tables of text and code: history to learn from, and labelled entries to measure on."""
 
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -104,14 +105,27 @@ def read_checked(
     """Entries whose codes are known to be right. With no code of the thesaurus, any answer is wrong."""
     find, checked = successors.finder(thesaurus), []
     for path in paths:
-        rows = [
-            CheckedRow(row.text, tuple(filter(None, map(find, row.codes))))
-            for row in read_labelled(path, options)
-        ]
+        labelled = read_labelled(path, options)
+        rows = [CheckedRow(row.text, _known_codes(row.codes, find)) for row in labelled]
         if not any(row.codes for row in rows):
             raise InvalidFile(f"{path}: no row has a text and one of the thesaurus's codes")
+        if unknown := sum(
+            bool(given.codes) > bool(row.codes) for given, row in zip(labelled, rows, strict=True)
+        ):
+            log.warning(
+                "%s: %d of its rows have an unknown code, so any answer counts as wrong", path, unknown
+            )
         usable = [row for row in rows if not any(map(successors.among, row.codes))]
         if len(usable) < len(rows):
             log.warning("%s: left out %d of its rows, whose code was split", path, len(rows) - len(usable))
         checked += [row for row in usable if len(row.text) <= MAX_TEXT_LENGTH]
     return checked
+
+
+def _known_codes(cells: Iterable[str], find: Callable[[str], str | None]) -> tuple[str, ...]:
+    """People also write "J45.9, J45.0" and "J45.9 - Asma"."""
+    codes: list[str | None] = []
+    for cell in cells:
+        parts = re.split(r"[;/]|,(?!\d)", cell)
+        codes += [code] if (code := find(cell)) else [find(p.strip().partition(" ")[0]) for p in parts]
+    return tuple(filter(None, codes))

@@ -5,7 +5,9 @@ import pytest
 from clinorm.icd.codes import ICD10, as_published
 from clinorm.icd.defaults import IcdList
 from clinorm.icd.titles import plain_wordings
+from clinorm.model.successors import Successors
 from clinorm.readers import ReadOptions, read_history, read_thesaurus
+from clinorm.readers.history import read_checked
 from clinorm_trainer.corpus.enrich import enriched
 from clinorm_trainer.options import TrainingOptions
 from tests.clinorm.readers.files import write
@@ -154,3 +156,10 @@ def test_a_short_list_is_known_as_icd_but_a_sites_numbering_is_not(tmp_path, let
     kept = [code for code in codes if code[1:3] == "10"] if is_icd else codes
     rows = "code|term\n" + "\n".join(f"{code}|problema {code}" for code in kept)
     assert read(write(tmp_path / "a.csv", rows))[f"{letters[0]}10"].selectable != is_icd
+
+
+def test_checked_codes_are_read_as_people_write_them(ministry, tmp_path, caplog):
+    rows = "text\tcode\na\tJ45.9, J45.0\nb\tJ45.9 - Asma\nc\tJ45,9\nd\t\ne\tZZZ\n"
+    checked = read_checked([write(tmp_path / "checked.tsv", rows)], ReadOptions(), ministry, Successors())
+    assert [row.codes for row in checked] == [("J459", "J450"), ("J459",), ("J459",), (), ()]
+    assert "1 of its rows have an unknown code" in caplog.text
