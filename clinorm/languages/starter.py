@@ -57,13 +57,18 @@ def _without(problem: Problem, taken: set[str]) -> Problem | None:
 
 def _problems(file: str, text: str) -> Iterator[Problem]:
     rows = csv.reader(io.StringIO(text, newline=None), delimiter="\t", strict=True)
+    places: list[int] = []  # of the columns, once a header has named them
     try:
         for row in rows:
-            cells = [cell.strip() for cell in row]
+            cells = [cell.replace("\xa0", " ").strip() for cell in row]
             while cells and not cells[-1]:  # a spreadsheet pads its rows
                 cells.pop()
-            if cells and not cells[0].startswith("#") and tuple(map(str.lower, cells)) != HEADER:
-                yield _problem(cells)
+            if not cells or cells[0].startswith("#"):
+                continue
+            if set(HEADER) <= set(names := [cell.lower() for cell in cells]):
+                places = [names.index(name) for name in HEADER]
+            else:
+                yield _problem([cells[at] if at < len(cells) else "" for at in places] or cells)
     except (csv.Error, ValueError) as error:
         cause = "a quote is not closed where its cell ends" if isinstance(error, csv.Error) else error
         raise InvalidFile(f"{file}, line {rows.line_num}: {cause}") from None

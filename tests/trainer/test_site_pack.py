@@ -72,3 +72,9 @@ def test_a_lexicon_may_have_capitals_and_accents():
 def test_an_ill_formed_lexicon_names_its_key(text):
     with pytest.raises(InvalidFile, match=text.split()[0]):
         lexicon(text)
+
+
+def test_a_header_may_put_the_columns_in_any_order_among_others(tmp_path):
+    header = "Wordings\tnote\ticd10\ticd10cm\tcourse\thistory\tfamily\n"
+    saved = header + "asma; bronquite\xa0asmática\tours\tJ45.9\t\tlasting\n"
+    assert starter(tmp_path, saved) == starter(tmp_path, CLEAN)
