@@ -124,7 +124,14 @@ def _cut(marks: list[Mark]) -> list[_Piece]:
         pieces[-1].has_words |= cue.role in WORDS
         joint = "cue" if looks_back else None
         # In "HTA 2010 IAM" the year may be that of either.
-        doubt = "slight" if looks_back and cue.role == "dated" and following.role in WORDS else None
+        is_dated = looks_back and cue.role == "dated"
+        doubt = "slight" if is_dated and following.role in WORDS else None
+        if is_dated and following.value == "causes":  # "trasplante 2018 por miocardiopatía"
+            doubt = "real"
+        elif (
+            looks_back and mark.keys == ("?",) and following.role in WORDS and marks[at - 1].end < mark.start
+        ):
+            doubt = "real"  # "neumonía ? tep"
     return pieces
 
 

@@ -110,7 +110,11 @@ def _spread_forward(problems: list[Problem]) -> None:
         own = CONTEXTS.intersection(cue.role for cue in problem.cues)
         if own:
             inherited = _still_apply(active, own, joint, heading)
-            problem.inherit(inherited, surely)
+            # In "AF glaucoma AP gota" the second cue may begin the patient's own history.
+            anew = any(cue.role == "history" for cue in problem.opening) and any(
+                c.role in PEOPLE for c in inherited
+            )
+            problem.inherit(inherited, surely and not anew)
             if problem.opening:
                 reaching = [
                     cue
@@ -118,7 +122,7 @@ def _spread_forward(problems: list[Problem]) -> None:
                     if _reaches_on(cue, problem.anchor.heading) and cue.role in problem.contexts | TIMES
                 ]
                 heading = problem.anchor.heading or (heading and bool(inherited))
-                active, surely = inherited + reaching, True
+                active, surely = inherited + reaching, not anew
             elif not heading and own <= {"negated"} | PEOPLE:
                 active = inherited
         else:
@@ -169,6 +173,10 @@ def _surely_reaches(active: list[Cue], problems: list[Problem], at: int, heading
     joint = problems[at].whole.joint
     if joint in _BREAKS:
         return False
+    if any(cue.role == "history" for cue in active) and any(
+        m.cue.role == "filler" for m in problems[at].whole.marks
+    ):
+        return False  # "antecedente de ACV, hoy neumonía"
     if joint == "with":
         return all(cue.role in PEOPLE for cue in active)
     if joint in ("or", "nor", "slash") or heading or any(cue.lists for cue in active):

@@ -25,6 +25,7 @@ _CODE = re.compile(
     re.IGNORECASE,
 )
 _TWO_DIGITS = re.compile(r"\d\d")  # every code has them, and they are far quicker to find
+_LEADING_QUERY = re.compile(r"(?<=\s)\?[^\W\d]")  # "fatigue ?anemia"
 _ASIDE = Cue("filler", closing=True)
 
 
@@ -149,7 +150,7 @@ class Scanner:
         if cue.one_word and key[0] != "#" and last + 2 < len(tokens):
             following = self._trie.get(tokens[last + 2][2], {}).get(_ENDS_HERE, WORD)
             return cue if following.role in SEPARATORS else WORD
-        if key == "?" and text[start] == "¿":
+        if key == "?" and (text[start] == "¿" or _LEADING_QUERY.match(text, start)):
             return replace(cue, before=True, after=False)
         if key == PLUS and first and tokens[first - 1][2] in self._tested:
             return WORD  # "VIH +" may have a code of its own

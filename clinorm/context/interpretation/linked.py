@@ -13,6 +13,8 @@ _CHANGED_BY = {
     "D649": "D5 D63 E538 E611",
     "E538 E611": "D649",
     "F03": "G20 G30 G31",
+    "H90": "H90",
+    "D735 I60 I61 I62 M844": "V W0 W1",  # the codes are for what no accident caused
     "I2510": "I20",
     "I209": "I251",
     "I839": "L97",
@@ -23,6 +25,10 @@ _CHANGED_BY = {
     "K20 K81 K830": "K21 K80",
     "K746": "F101 F102",
     "M545 M543": "M543 M545 M51",
+    "N185 N186": "Z940",  # a transplant may have cured these
+    "I42 I50": "Z941",
+    "J44 J84": "Z942",
+    "K703 K74": "Z944",
     "T07 T14": "S",
     "K259 K269 K279 K297 K573 K579": "K920 K921 K922 R58",
     "K409 K419 K429 K439 K469": "K56",
