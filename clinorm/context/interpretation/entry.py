@@ -42,17 +42,18 @@ def _is_true(reading: Reading) -> bool:
 def _hold_joined(problems: list[Problem], readings: list[Reading], language: Language) -> None:
     for at, (previous, problem) in enumerate(pairwise(problems)):
         reading, following, joint = readings[at], readings[at + 1], problem.whole.joint
+        is_cause = problem.whole.marks[0].cue == CAUSE
         # A heading may name a concept, alone or with the list's first item: "cribado: cáncer, gota".
         heads_list = joint not in ("stop", "but") and any(m.cue.role == "colon" for m in previous.whole.core)
         if (joint == "colon" or heads_list) and not reading.unread:
             reading.reason, reading.unread = "unclear_context", True
         elif joint == "and" and len(previous.whole.core) == 1 and _ends_in_plural(problem, language):
             reading.reason = reading.reason or "several_problems"
-        elif joint == "with" and reading.assertion == following.assertion == "present":
+        elif (joint == "with" or is_cause) and reading.assertion == following.assertion == "present":
             # A cause, or a complication of an acute problem, often changes the code: "anemia por ERC".
             one, other = best_code(reading.match) or "", best_code(following.match) or ""
             is_acute = not {*map(language.concepts.course, (one, other))}.isdisjoint(("episode", None))
-            if problem.whole.marks[0].cue == CAUSE or is_acute or other in language.names.siblings(one):
+            if is_cause or is_acute or other in language.names.siblings(one):
                 first = at - (at > 0 and previous.whole.joint == "and")  # "diarrea y vómitos por rotavirus"
                 for held in readings[first : at + 2]:
                     held.reason = held.reason or "several_problems"

@@ -13,6 +13,7 @@ _CHANGED_BY = {
     "D649": "D5 D63 E538 E611",
     "E538 E611": "D649",
     "F03": "G20 G30 G31",
+    "L030": "B00",
     "H90": "H90",
     "D735 I60 I61 I62 M844": "V W0 W1",  # the codes are for what no accident caused
     "I2510": "I20",

@@ -62,6 +62,7 @@ def icd():
         ("chequeo de diabetes; depresión", "present =Z13.1 | present =F32.9"),
         ("infección urinaria, urocultivo negativo", "review conflicting_cues | negated"),
         ("gestante?, anemia", "not:O99.0"),
+        ("psoriasis; debida a colangitis", "nocode"),
         ("diabetes 8 mm", "nocode"),
         ("gangrena; psoriasis; hernia umbilical sin gangrena", "not:K42.9"),
         ("hemorragia intraventricular grado II", "not:P52.3"),
