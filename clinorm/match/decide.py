@@ -62,36 +62,24 @@ def decide(case: Case, threshold: float) -> np.ndarray:
     # Words in another order, or a repaired typo, are as inconsistent as the wording that they stand for.
     share = np.where(known, winner["wording_share"], winner["bag_share"])
     new = winner["bag_uses"] == 0
-    # A short word is often one letter from another ("enema", "edema"), and alone nothing confirms its repair.
-    guessed = (winner["repairs"] > 0) & (winner["entry_length"] <= _SHORT)
-
-    guessed |= (
-        ~known
-        & ~new
-        & (winner["term_words"] == 1)
-        & (winner["letters_apart"] >= _ENDING)
-        & (winner["letters_ratio"] >= _SAME_STEM)
-        & (winner["repairs"] == 0)
-    )
 
     def came_from(*origins: Origin) -> np.ndarray:
         return np.isin(case.term["origin"], [ORIGINS.index(origin) for origin in origins])
 
     rules: dict[Reason, np.ndarray] = {
+        "no_match": unsure & (winner["alignment"] < _UNLIKE) & (winner["ambiguous"] == 0),
         "unconfirmed_link": proposed & came_from("site"),
         "ambiguous_short_form": (winner["ambiguous"] > 0)
         & (unsure | (new & (winner["context_specificity"] < _SETTLING)))
         | (proposed & (winner["entry_length"] <= _SHORT)),
         "ambiguous_wording": (~new & (share < np.where(unsure, _DOMINANT, _MAJORITY)))
         | (proposed & came_from("starter", "list")),
-        "no_match": unsure & (winner["alignment"] < _UNLIKE),
         "different_side": new & (winner["side_differs"] > 0),
         "different_number": new & (winner["number_differs"] > 0),
         "opposite_meaning": new & (winner["opposite"] > 0),
         # Only a pair that the site vetoed changes the concept for certain.
         "similar_word": (new & ((winner["lookalike"] > 0) | (winner["swap_changes_concept"] >= 1)))
-        | guessed
-        | (case.real_word & (winner["term_words"] <= _FEW_WORDS)),
+        | _is_guessed(winner, case.real_word),
         "tie": unsure & (case.shares[:, 1] > np.maximum(_TIE * case.shares[:, 0], case.absent)),
         "low_confidence": (unsure & (case.absent < 0.7)) | case.cut_short,
         "not_a_valid_code": (~case.selectable & ~unsure) | proposed,
@@ -105,3 +93,15 @@ def decide(case: Case, threshold: float) -> np.ndarray:
     for reason, applies in reversed(rules.items()):
         reasons[applies] = REASONS.index(reason)
     return reasons
+
+
+def _is_guessed(winner: np.ndarray, real_word: np.ndarray) -> np.ndarray:
+    """Whether a word was taken for another, with too little beside it to confirm that."""
+    repaired = winner["repairs"] > 0
+    # A short word is often one letter from another: "enema", "edema".
+    short = repaired & (winner["entry_length"] <= _SHORT)
+    inflected = (
+        (winner["bag_uses"] > 0) & (winner["wording_uses"] == 0) & (winner["term_words"] == 1) & ~repaired
+    )
+    derived = inflected & (winner["letters_apart"] >= _ENDING) & (winner["letters_ratio"] >= _SAME_STEM)
+    return short | derived | (real_word & (winner["term_words"] <= _FEW_WORDS))

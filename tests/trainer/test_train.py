@@ -75,9 +75,9 @@ def test_a_fold_holds_none_of_its_held_out_rows():
     corpus = Corpus.of(thesaurus, count_history(read_history([sample.HISTORY], DEFAULTS, thesaurus), (), 0))
     held_out = 0
     for fold in make_folds(corpus, 0):
-        rows = sum(query.rows for query in fold.queries if query.source == Kind.HISTORY)
+        rows = sum(query.rows for query in fold.queries if query.kind == Kind.HISTORY)
         assert rows + sum(term.uses for term in fold.terms) == corpus.history_rows
-        terms = {query.wording for query in fold.queries if query.source == Kind.THESAURUS}
+        terms = {query.wording for query in fold.queries if query.kind == Kind.THESAURUS}
         assert terms.isdisjoint(term.wording for term in fold.terms)
         held_out += rows
     assert held_out == corpus.history_rows

@@ -96,4 +96,4 @@ def test_a_prefix_must_name_the_concepts_own_system(joined):
 
 def test_an_alignment_needs_its_dictionary():
     with pytest.raises(ClinormError, match="one --general"):
-        TrainingInputs([SPECIALISED], "fr", alignment=[GENERAL]).read()
+        TrainingInputs("fr", [SPECIALISED], alignment=[GENERAL]).read()

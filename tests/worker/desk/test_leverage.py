@@ -71,7 +71,7 @@ def test_a_scrap_a_missed_cue_or_a_cause_keeps_a_wording_out_of_its_concepts_gro
 
 
 def test_a_small_family_stops_leading_the_queue_once_a_coder_overrules_the_model_in_it(bench):
-    for number, text in enumerate(["migraña", "migraña lumbar", "migraña abdominal"]):
+    for number, text in enumerate(["migraña", "migraña nasal", "migraña frontal"]):
         bench.waits(f"e{number}", text, "low_confidence")
     bench.sent()
     assert bench.rows()[0]["alike"] == 2
