@@ -12,7 +12,7 @@ from clinorm_trainer.corpus.noise import garbled, reworded, strange_word, with_a
 from clinorm_trainer.corpus.terms import Corpus, Term, Use
 
 ENOUGH_HISTORY = 300  # distinct wordings, from which confidence is calibrated on history
-_TERMS_BUILT = 50_000  # over all folds, where history does not call for more
+_TERMS_BUILT = 30_000  # over all folds, where history does not call for more
 _ROWS_WANTED = 15_000  # held-out history rows, over all folds
 _MOST_ENTRIES = 24_000  # that are held out, over all folds
 _MOST_TERMS, _TERMS_BESIDE_HISTORY = 16_000, 5000
