@@ -15,7 +15,7 @@ demo: $(VENV)/.installed ## Train, stream and swap models on a sample; ARGS=--de
 	@$(BIN)/clinorm demo $(ARGS)
 
 test: lint ## Run the linters and the tests; ARGS goes to pytest
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.installed-dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

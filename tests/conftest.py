@@ -19,6 +19,12 @@ SOURCES = (
 )
 
 
+def pytest_collection_modifyitems(items):
+    """Start the long tests that wait on servers first, so that the short ones fill the time beside them."""
+    long = ("tests/docs/", "tests/worker/", "tests/test_packaging")
+    items.sort(key=lambda item: not item.nodeid.startswith(long))
+
+
 @pytest.fixture(scope="session")
 def cached_model(request, tmp_path_factory):
     """`cached_model(name, build, *inputs)` is the path of `build()`'s model. `inputs` are its files."""

@@ -49,7 +49,7 @@ def test_the_page_counts_known_and_new_wordings_and_lists_coded_errors_first(nor
 
 
 def test_entries_and_codes_stay_text_and_nothing_is_fetched(normalizer, tmp_path):
-    text = '<script>alert("x")</script> & <img src=x>'
+    text = 'asma <script>alert("x")</script> & <img src=x>'
     page = Page(report(tmp_path, normalizer, [(text, ("I10", "<i>"))]))
     assert page.row(text)[2] == "I10 hipertensión arterial or <i> (not in the thesaurus)"
     assert {"script", "img", "i", "link"}.isdisjoint(page.tags)
