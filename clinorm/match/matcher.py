@@ -70,11 +70,11 @@ class Matcher:
             distinct: dict[str, int] = {}
             places = [distinct.setdefault(wordings[place], len(distinct)) for place in new]
             answers[new] = self.model.answer(list(distinct)).take(places)
-        counts = (answers["terms"] >= 0).sum(axis=1)
-        candidates, ends = self._candidates(answers, wordings), counts.cumsum()
+        counts, scores = (answers["terms"] >= 0).sum(axis=1), scores_of(answers)
+        candidates, ends = self._candidates(answers, scores, wordings), counts.cumsum()
         fields = zip(
             [candidates[start:end] for start, end in pairwise([0, *ends.tolist()])],
-            scores_of(answers)[:, 0].tolist(),
+            scores[:, 0].tolist(),
             _REASONS[answers["reason"]].tolist(),
             (rows >= 0).tolist(),
             answers["unexplained"].tolist(),
@@ -82,7 +82,9 @@ class Matcher:
         )
         return [*map(Match._make, fields)]
 
-    def _candidates(self, answers: np.ndarray, wordings: Sequence[str]) -> list[Candidate]:
+    def _candidates(
+        self, answers: np.ndarray, scores: np.ndarray, wordings: Sequence[str]
+    ) -> list[Candidate]:
         """Those of all the answers, in one list."""
         owners, ranks = np.nonzero(answers["terms"] >= 0)
         terms, private = answers["terms"][owners, ranks], self.model.private
@@ -96,7 +98,7 @@ class Matcher:
             for code, display, score, matched, origin in zip(
                 self._codes[records["concept"]].tolist(),
                 self._displays[records["concept"]].tolist(),
-                scores_of(answers)[owners, ranks].tolist(),
+                scores[owners, ranks].tolist(),
                 written,
                 _ORIGINS[records["origin"]].tolist(),
                 strict=True,
